@@ -1,0 +1,112 @@
+"""Time nanstats beside the fastest other library on each case."""
+
+import argparse
+import re
+import time
+import warnings
+from collections import defaultdict
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from benchmarks.cases import CASES, Case, redrawn, sweep
+from peers import Peer, peers
+
+import nanstats
+
+SECONDS_PER_TIMING = 0.15
+# On one repeated small array, the branch predictor would learn the data.
+ROTATED_ITEMS = 400_000
+
+
+def seconds_per_call(function: Peer, inputs: list[np.ndarray]) -> float:
+    """The median over passes through all inputs."""
+    time.sleep(0.05)  # The previous library's threads may still be spinning.
+    passes: list[float] = []
+    while len(passes) < 3 or sum(passes) < SECONDS_PER_TIMING:
+        start = time.perf_counter()
+        for a in inputs:
+            function(a)
+        passes.append(time.perf_counter() - start)
+    return float(np.median(passes)) / len(inputs)
+
+
+def agree(ours: Any, theirs: Any) -> bool:
+    ours, theirs = np.asarray(ours), np.asarray(theirs)
+    if ours.dtype.kind == "m":
+        return theirs.dtype.kind == "m" and np.allclose(ours.view("i8"), theirs.view("i8"), atol=1)
+    tolerance = 1e-2 if ours.itemsize == 2 else 1e-4
+    return ours.shape == theirs.shape and np.allclose(
+        ours, theirs, rtol=tolerance, atol=tolerance, equal_nan=True
+    )
+
+
+def fastest_peer(case: Case, inputs: list[np.ndarray]) -> tuple[float, str]:
+    expected = case.run()(inputs[0])
+    best = (np.inf, "")
+    for name, peer in peers(case).items():
+        try:
+            if name == "numbagg":
+                peer(inputs[0][(slice(2),) * inputs[0].ndim])  # Compiles it.
+            start = time.perf_counter()
+            result = peer(inputs[0])
+            first_call = time.perf_counter() - start
+        except (TypeError, ValueError, NotImplementedError):
+            continue
+        hopeless = first_call > max(0.02, 2.5 * best[0])
+        if not hopeless and agree(expected, result):
+            best = min(best, (seconds_per_call(peer, inputs), name))
+    if not best[1]:
+        raise AssertionError(f"no other library agrees with nanstats on {case.name}")
+    return best
+
+
+def read(a: np.ndarray) -> Any:
+    """One plain read, by one thread."""
+    return a.view(f"u{a.itemsize}").max()
+
+
+def size_class(items: int) -> str:
+    return "10^6 and more" if items >= 1e6 else "1,000 to 10^6" if items >= 1000 else "under 1,000"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="only cases that match this regex")
+    parser.add_argument("--fresh", type=int, metavar="SEED", help="draw new sizes for each case")
+    parser.add_argument("--sweep", metavar="DTYPE", help="sweep the slice length instead")
+    parser.add_argument("--quantiles", type=int, default=0, help="how many, in a sweep")
+    options = parser.parse_args()
+    rng = np.random.default_rng(options.fresh or 0)
+    cases = sweep(options.sweep, options.quantiles) if options.sweep else CASES
+    if options.fresh is not None:
+        cases = [redrawn(case, rng) for case in cases]
+
+    warnings.simplefilter("ignore")
+    nanstats.show_config()
+    print(*(f"{p} {version(p)}" for p in ("bottleneck", "numbagg", "reducers", "scipy")), sep=", ")
+    print(f"\n{'nanoseconds per element':58}{'read':>7}{'ours':>8}{'peer':>8}{'ratio':>7}")
+    ratios = defaultdict(list)
+    for case in cases:
+        if not re.search(options.pattern, case.name):
+            continue
+        inputs = [case.make(rng)]
+        items = inputs[0].size
+        inputs += [case.make(rng) for _ in range(ROTATED_ITEMS // items)]
+        theirs, peer = fastest_peer(case, inputs)
+        ours, floor = seconds_per_call(case.run(), inputs), seconds_per_call(read, inputs)
+        ratios[size_class(items)].append((theirs / ours, case.name))
+        scale = 1e9 / items
+        print(
+            f"{case.name:58}{floor * scale:7.2f}{ours * scale:8.3f}{theirs * scale:8.2f}"
+            f"{theirs / ours:7.1f}  {peer}",
+            flush=True,
+        )
+    for name, found in ratios.items():
+        mean = np.exp(np.mean([np.log(ratio) for ratio, _ in found]))
+        worst, where = min(found)
+        print(f"{name}: {len(found)} cases, geometric mean {mean:.1f}x, worst {worst:.1f}x ({where})")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The public functions: signatures, documentation and validation."""

@@ -1,0 +1,321 @@
+"""Medians, quantiles and percentiles.
+
+Each function first offers a plain call to the compiled shortcut, which may decline it.
+"""
+
+from collections.abc import Callable, Sequence
+from inspect import cleandoc
+from typing import Any, SupportsIndex, TypeVar
+
+from numpy.typing import ArrayLike
+
+from nanstats._api.reduce import Quantiles, order_statistic
+from nanstats._dispatch import quick_median, quick_quantile
+from nanstats._rules.request import Array
+
+Axis = SupportsIndex | Sequence[SupportsIndex] | None
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_DOC_PARTS = {
+    "a": """\
+a : array_like
+    The values. Masked entries are left out.""",
+    "axis, out, overwrite_input": """\
+axis : int or sequence of int, optional
+    The axes to reduce. By default, all.
+out : ndarray, optional
+    An array to fill and return. It may overlap `a`.
+overwrite_input : bool, optional
+    Accepted as in NumPy. The input is never changed.""",
+    "method": """\
+method : str, optional
+    One of the 13 methods of `numpy.quantile`: 'linear', 'lower', 'higher',
+    'nearest', 'midpoint', 'inverted_cdf', 'averaged_inverted_cdf',
+    'closest_observation', 'interpolated_inverted_cdf', 'hazen', 'weibull',
+    'median_unbiased' or 'normal_unbiased'.""",
+    "keepdims": """\
+keepdims : bool, optional
+    Keep the reduced axes, with length one.""",
+    "weights": """\
+weights : array_like, optional
+    Non-negative weights, shaped like `a` or like its reduced axes. Only for
+    ``method='inverted_cdf'``.""",
+    "where, nodata": """\
+where : array_like of bool, optional
+    False marks a value as missing. It is broadcast to the shape of `a`.
+nodata : scalar, optional
+    A value that means missing, such as 0 or -9999.""",
+    "median result": """\
+ndarray or scalar
+    Integers and booleans give float64; other dtypes are kept. A slice without
+    values gives NaN and a RuntimeWarning, or is masked if `a` is a masked array.""",
+    "quantile result": """\
+ndarray or scalar
+    The axes of `q`, then those that remain of `a`, in NumPy's result dtype. A
+    slice without values gives NaN, or `nodata` in an integer result, and a
+    RuntimeWarning; it is masked instead if `a` is a masked array.""",
+}
+
+
+def _documented(function: _Function) -> _Function:
+    """Fill in the parts that the docstrings share."""
+    if function.__doc__:
+        function.__doc__ = cleandoc(function.__doc__).format_map(_DOC_PARTS)
+    return function
+
+
+@_documented
+def nanmedian(
+    a: ArrayLike,
+    axis: Axis = None,
+    out: Array | None = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """The median along the given axes, ignoring NaN and NaT.
+
+    Parameters
+    ----------
+    {a}
+    {axis, out, overwrite_input}
+    {keepdims}
+    {where, nodata}
+
+    Returns
+    -------
+    {median result}
+
+    Examples
+    --------
+    >>> frames = np.array([[10, np.nan, 4], [3, 2, 1], [5, 8, np.nan]])
+    >>> nanstats.nanmedian(frames, axis=0)
+    array([5. , 5. , 2.5])
+    >>> nanstats.nanmedian(np.uint16([0, 7, 9, 0]), nodata=0)
+    np.float64(8.0)
+    """
+    if out is None and where is True and nodata is None and not keepdims:
+        result = quick_median(a, axis, True)
+        if result is not None:
+            return result
+    return order_statistic(a, None, axis, out, keepdims, where, nodata, skips_nan=True)
+
+
+@_documented
+def median(
+    a: ArrayLike,
+    axis: Axis = None,
+    out: Array | None = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """The median along the given axes, NaN for a slice that holds a NaN.
+
+    Parameters
+    ----------
+    {a}
+    {axis, out, overwrite_input}
+    {keepdims}
+    {where, nodata}
+
+    Returns
+    -------
+    {median result}
+
+    Examples
+    --------
+    >>> nanstats.median([[1, 3, 8], [2, np.nan, 4]], axis=1)
+    array([ 3., nan])
+    >>> nanstats.median([1, 3, 8], where=[True, True, False])
+    np.float64(2.0)
+    """
+    if out is None and where is True and nodata is None and not keepdims:
+        result = quick_median(a, axis, False)
+        if result is not None:
+            return result
+    return order_statistic(a, None, axis, out, keepdims, where, nodata, skips_nan=False)
+
+
+@_documented
+def nanquantile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axis = None,
+    out: Array | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: ArrayLike | None = None,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """Quantiles along the given axes, ignoring NaN and NaT.
+
+    Parameters
+    ----------
+    {a}
+    q : array_like of float
+        From 0 to 1, in at most two dimensions.
+    {axis, out, overwrite_input}
+    {method}
+    {keepdims}
+    {weights}
+    {where, nodata}
+
+    Returns
+    -------
+    {quantile result}
+
+    Examples
+    --------
+    >>> nanstats.nanquantile([1, np.nan, 2, 3, 4], [0.25, 0.5])
+    array([1.75, 2.5 ])
+    >>> nanstats.nanquantile([1, np.nan, 3], 0.5, method="inverted_cdf", weights=[1, 9, 2])
+    np.float64(3.0)
+    """
+    if out is None and where is True and nodata is None and weights is None and not keepdims:
+        result = quick_quantile(a, q, 1, axis, method, True)
+        if result is not None:
+            return result
+    asked = Quantiles(q, 1, method, weights)
+    return order_statistic(a, asked, axis, out, keepdims, where, nodata, skips_nan=True)
+
+
+@_documented
+def quantile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axis = None,
+    out: Array | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: ArrayLike | None = None,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """Quantiles along the given axes, NaN for a slice that holds a NaN.
+
+    Parameters
+    ----------
+    {a}
+    q : array_like of float
+        From 0 to 1, in at most two dimensions.
+    {axis, out, overwrite_input}
+    {method}
+    {keepdims}
+    {weights}
+    {where, nodata}
+
+    Returns
+    -------
+    {quantile result}
+
+    Examples
+    --------
+    >>> nanstats.quantile([[1, 2, 4], [8, 16, 32]], 0.75, axis=1, method="lower")
+    array([ 2, 16])
+    """
+    if out is None and where is True and nodata is None and weights is None and not keepdims:
+        result = quick_quantile(a, q, 1, axis, method, False)
+        if result is not None:
+            return result
+    asked = Quantiles(q, 1, method, weights)
+    return order_statistic(a, asked, axis, out, keepdims, where, nodata, skips_nan=False)
+
+
+@_documented
+def nanpercentile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axis = None,
+    out: Array | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: ArrayLike | None = None,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """Percentiles along the given axes, ignoring NaN and NaT.
+
+    Parameters
+    ----------
+    {a}
+    q : array_like of float
+        From 0 to 100, in at most two dimensions.
+    {axis, out, overwrite_input}
+    {method}
+    {keepdims}
+    {weights}
+    {where, nodata}
+
+    Returns
+    -------
+    {quantile result}
+
+    Examples
+    --------
+    >>> rain = np.array([[0, 2, np.nan, 10], [1, 1, 3, 5]])
+    >>> nanstats.nanpercentile(rain, [50, 75], axis=1)
+    array([[2. , 2. ],
+           [6. , 3.5]])
+    """
+    if out is None and where is True and nodata is None and weights is None and not keepdims:
+        result = quick_quantile(a, q, 100, axis, method, True)
+        if result is not None:
+            return result
+    asked = Quantiles(q, 100, method, weights)
+    return order_statistic(a, asked, axis, out, keepdims, where, nodata, skips_nan=True)
+
+
+@_documented
+def percentile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axis = None,
+    out: Array | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: ArrayLike | None = None,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """Percentiles along the given axes, NaN for a slice that holds a NaN.
+
+    Parameters
+    ----------
+    {a}
+    q : array_like of float
+        From 0 to 100, in at most two dimensions.
+    {axis, out, overwrite_input}
+    {method}
+    {keepdims}
+    {weights}
+    {where, nodata}
+
+    Returns
+    -------
+    {quantile result}
+
+    Examples
+    --------
+    >>> nanstats.percentile(np.int16([-9999, 10, 20, 30]), 25, nodata=-9999)
+    np.float64(15.0)
+    """
+    if out is None and where is True and nodata is None and weights is None and not keepdims:
+        result = quick_quantile(a, q, 100, axis, method, False)
+        if result is not None:
+            return result
+    asked = Quantiles(q, 100, method, weights)
+    return order_statistic(a, asked, axis, out, keepdims, where, nodata, skips_nan=False)

@@ -1,0 +1,127 @@
+"""NumPy's rules for arguments. Each function returns the checked, normalised value."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from nanstats import _dispatch
+from nanstats._rules.dtypes import DType, has_nan
+from nanstats._rules.methods import METHODS, Method
+from nanstats._rules.request import Array
+
+
+def _plain(x: Any, name: str) -> Array:
+    unwrapped = _dispatch.unwrap(x)
+    if unwrapped.mask is not None and unwrapped.mask.any():
+        raise ValueError(f"{name} must not have masked entries")
+    return unwrapped.values
+
+
+def axes(axis: Any, ndim: int) -> tuple[int, ...]:
+    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
+
+
+def method(name: Any) -> Method:
+    if name not in METHODS:
+        choices = ", ".join(map(repr, METHODS))
+        raise ValueError(f"{name!r} is not a valid method. Use one of: {choices}")
+    return METHODS[name]
+
+
+def quantiles(q: Any, whole: int) -> tuple[Array, DType]:
+    """Fractions in at least float64, and the dtype that NumPy would give them."""
+    given = _plain(_dispatch.magnitude(q, "" if whole == 1 else "percent"), "q")
+    if given.dtype.kind not in "biufO":
+        raise TypeError(f"q must be real numbers, not {given.dtype}")
+    fractions = given.astype(np.promote_types(given.dtype, np.float64))
+    if whole != 1:
+        fractions /= whole
+    if not ((fractions >= 0) & (fractions <= 1)).all():
+        name = "Quantiles" if whole == 1 else "Percentiles"
+        raise ValueError(f"{name} must be in the range [0, {whole}]")
+    if given.ndim > 2:
+        raise ValueError(f"q must have at most 2 dimensions, not {given.ndim}")
+    return fractions, given.dtype if whole == 1 or given.dtype.kind == "f" else fractions.dtype
+
+
+def where(condition: Any, shape: tuple[int, ...]) -> Array | None:
+    if condition is True or condition is None:
+        return None
+    shown = _dispatch.unwrap(condition)
+    if shown.values.dtype.kind != "b":
+        raise TypeError(f"where must be a boolean array, not {shown.values.dtype}")
+    try:
+        return np.broadcast_to(
+            shown.values if shown.mask is None else shown.values & ~shown.mask, shape
+        )
+    except ValueError:
+        raise ValueError(
+            f"where has shape {shown.values.shape}, which does not broadcast to {shape}"
+        ) from None
+
+
+def nodata(value: Any, dtype: DType) -> Array:
+    """`value` in `dtype`. A float may be rounded, as it was when the data was written."""
+    given = _plain(value, "nodata")
+    if given.ndim:
+        raise ValueError(f"nodata must be a scalar, not an array of shape {given.shape}")
+    kinds = {"m": "mi", "M": "MUO", "c": "biufcO", "O": given.dtype.kind}
+    if given.dtype.kind in kinds.get(dtype.kind, "biufO"):
+        try:
+            with np.errstate(all="ignore"):
+                if dtype.kind == "M" and given.dtype.kind != "M":
+                    given = given.astype("M8")
+                held = given.astype(dtype.newbyteorder("="))
+                if _holds(held, given):
+                    return held
+        except (OverflowError, TypeError, ValueError):
+            pass
+    raise ValueError(f"nodata={value!r} cannot be held by the array's dtype, {dtype}")
+
+
+def _holds(held: Array, given: Array) -> bool:
+    if given != given:
+        return has_nan(held.dtype)
+    if held.dtype.kind in "biu":
+        return bool(held.item() == given.item())
+    rounded = held.dtype.kind in "fc" and np.isfinite(held) and held != 0
+    return bool(rounded or held.astype(given.dtype) == given)
+
+
+def weights(
+    given: Any, method_name: str, shape: tuple[int, ...], axis: Any, reduced: tuple[int, ...]
+) -> Array:
+    """Weights with the array's shape. Whether their sums are usable shows only per slice."""
+    if method_name != "inverted_cdf":
+        raise ValueError(f"Only method 'inverted_cdf' supports weights. Got: {method_name}.")
+    values = _plain(given, "weights")
+    if values.dtype.kind not in "biufO":
+        raise TypeError(f"weights must be real numbers, not {values.dtype}")
+    if values.shape != shape:
+        if axis is None:
+            raise TypeError("Axis must be specified when shapes of a and weights differ.")
+        if values.shape != tuple(shape[i] for i in reduced):
+            raise ValueError(
+                "Shape of weights must be consistent with shape of a along specified axis."
+            )
+        kept = [i for i in range(len(shape)) if i not in reduced]
+        values = np.expand_dims(values.transpose(np.argsort(reduced)), kept)
+    if values.dtype.kind == "O":
+        values = values.astype(np.float64)
+    if np.fmin.reduce(values, axis=None, initial=0) < 0:
+        raise ValueError("Weights must be non-negative.")
+    return np.broadcast_to(values, shape)
+
+
+def out(array: Any, shape: tuple[int, ...], dtype: DType, same_kind: bool) -> None:
+    """Check that a result can be stored, so that `out` is filled wholly or not at all."""
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(array).__name__}")
+    if not array.flags.writeable:
+        raise ValueError("out is read-only")
+    extra = array.ndim - len(shape)
+    if extra < 0 or array.shape != (1,) * extra + shape:
+        raise ValueError(f"out has shape {array.shape}, but the result has shape {shape}")
+    if not np.can_cast(dtype, array.dtype, "same_kind" if same_kind else "unsafe"):
+        raise TypeError(f"cannot store a result of dtype {dtype} in out of dtype {array.dtype}")

@@ -1,0 +1,90 @@
+"""The C++ headers, as Cython sees them."""
+
+cdef extern from "network.hpp" nogil:
+    enum:
+        VEC_BYTES
+
+    cdef cppclass Mask[T]:
+        @staticmethod
+        Mask[T] none()
+        Mask[T] operator&(Mask[T])
+        Mask[T] operator|(Mask[T])
+        Mask[T] operator~()
+        bint any()
+
+    cdef cppclass Vec[T]:
+        @staticmethod
+        Py_ssize_t lanes()
+        @staticmethod
+        Py_ssize_t piece()
+        @staticmethod
+        T top()
+        @staticmethod
+        T bottom()
+        @staticmethod
+        Vec[T] splat(T)
+        @staticmethod
+        Vec[T] iota()
+        @staticmethod
+        Vec[T] load(const void*)
+        @staticmethod
+        Vec[T] load_items(...)
+        @staticmethod
+        void transpose(...)
+        void store(T*)
+        Py_ssize_t pack(Mask[T], T*)
+        Vec[T] operator+(Vec[T])
+        Vec[T] operator-(Vec[T])
+        Vec[T] operator&(Vec[T])
+        Vec[T] operator^(Vec[T])
+        Vec[T] operator<<(int)
+        Vec[T] operator>>(int)
+        Vec[T] unsigned_shift(int)
+        Vec[T] sign()
+        Vec[T] swap_bytes()
+        Mask[T] above(Vec[T])
+        Mask[T] equals(Vec[T])
+        Vec[T] replace(Mask[T], Vec[T])
+        Vec[T] count(Mask[T])
+        Vec[T] min(Vec[T])
+        Vec[T] max(Vec[T])
+        T sum()
+        T least()
+        T greatest()
+
+    cdef cppclass Network[T]:
+        @staticmethod
+        void sort(T* rows, Py_ssize_t n)
+        @staticmethod
+        void merge(T* a, T* b, Py_ssize_t n, Py_ssize_t pitch)
+        @staticmethod
+        void clean(T* rows, Py_ssize_t n, Py_ssize_t pitch)
+        @staticmethod
+        int sort_block(const T* keys, Py_ssize_t n, T* sorted)
+
+    void prefetch "__builtin_prefetch"(const void*)
+    int leading_zeros "__builtin_clzll"(unsigned long long)
+
+cdef extern from "../_rules/quantile.hpp" nogil:
+    ctypedef struct Method:
+        double shrink, alpha, slope, lag, threshold, tie_even, tie_odd, beyond
+
+    ctypedef struct Position:
+        double low, high, fraction
+
+    ctypedef struct Half:
+        pass
+
+    cdef cppclass Blend[Value, Result]:
+        @staticmethod
+        double interpolate(double a, double b, double t)
+        @staticmethod
+        double middle(double a, double b)
+
+    Position locate(Method method, double n, double q)
+    To same_bits[To](...)
+    double half_to_double(int bits)
+    void put(...)
+    double interpolate_integers(long long key, unsigned long long gap, double t,
+                                bint is_unsigned, bint median)
+    long long interpolate_ticks(long long a, unsigned long long gap, double t, bint median)

@@ -1,0 +1,30 @@
+# The kernels, from the bottom up. Each instruction set compiles them into its own module.
+
+cimport numpy as cnp
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from libc.math cimport INFINITY, cbrt, ceil, floor, sqrt
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport labs, qsort
+from libc.string cimport memcpy, memset
+
+from nanstats._cy.headers cimport *
+from nanstats._cy.threads cimport *
+
+cnp.import_array()
+
+include "base.pxi"
+include "layout.pxi"
+include "fetch.pxi"
+include "keys.pxi"
+include "select.pxi"
+include "select_large.pxi"
+include "job.pxi"
+include "finish.pxi"
+include "short_slices.pxi"
+include "medium_slices.pxi"
+include "buckets.pxi"
+include "scan.pxi"
+include "long_slices.pxi"
+include "weighted.pxi"
+include "entry.pxi"
+include "shortcut.pxi"

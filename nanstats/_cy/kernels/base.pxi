@@ -1,0 +1,106 @@
+# Types, tuning and memory that all kernels share.
+
+ctypedef Py_ssize_t index_t
+
+ctypedef fused key_t:
+    int16_t
+    int32_t
+    int64_t
+
+# Selection packs lanes, which few processors can do for 16 bits: narrower data is widened.
+ctypedef fused wide_t:
+    int32_t
+    int64_t
+
+ctypedef fused item_t:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+cdef enum:
+    CACHE_LINE = 64
+    MOST_WORDS = 8  # Of 64 bits, in a vector.
+    # Bytes after an array of keys that a kernel may read or overwrite.
+    SLACK = 16 * VEC_BYTES
+
+cdef struct Span:
+    index_t start, count
+
+# Where one method gives way to the next. Tests move these to reach every path on small data.
+cdef struct Tuning:
+    double short_scale  # Scales the longest slice that is sorted in a lane.
+    index_t longest_medium  # The longest slice that is selected from in cache, for few quantiles.
+    index_t most_brackets  # With more quantiles, a long slice is counted into buckets.
+    index_t largest_copy  # Longer arrays of keys are partitioned in place.
+    int patience  # Poor pivots that selection accepts before it bisects the range of keys.
+    double margin  # Half the width of a long slice's bracket, in standard deviations.
+
+cdef Tuning tuning = Tuning(
+    short_scale=1,
+    longest_medium=1 << 15,
+    most_brackets=8,
+    largest_copy=1 << 17,
+    patience=6,
+    margin=3.3,
+)
+
+
+def retune(**changes):
+    """For tests: change fields of `Tuning` and return all earlier values."""
+    global tuning
+    before = <dict>tuning
+    tuning = before | changes
+    return before
+
+
+cdef inline index_t ceil_div(index_t n, index_t unit) noexcept nogil:
+    return (n + unit - 1) // unit
+
+
+cdef inline index_t round_up(index_t n, index_t unit) noexcept nogil:
+    return ceil_div(n, unit) * unit
+
+
+cdef inline index_t clamp(index_t n, index_t least, index_t most) noexcept nogil:
+    return max(least, min(n, most))
+
+
+cdef inline int bit_length(uint64_t n) noexcept nogil:
+    return 64 - leading_zeros(n) if n else 0
+
+
+cdef inline Span part_of(index_t total, index_t size, index_t which) noexcept nogil:
+    return Span(which * size, min(size, total - which * size))
+
+
+cdef inline index_t odd_pitch(index_t columns, index_t key_size) noexcept nogil:
+    """Keys per row such that the rows spread over all cache sets."""
+    return (ceil_div(columns * key_size, CACHE_LINE) | 1) * (CACHE_LINE // key_size)
+
+
+# Owns allocations, each of which begins with a link to the one before.
+cdef struct Pool:
+    Call* call
+    void* newest
+    bint failed
+
+
+cdef void* allocate(Pool* pool, index_t size) noexcept nogil:
+    """Aligned memory followed by `SLACK`. A failure marks the pool and stops the call."""
+    cdef void** block = <void**>PyMem_RawMalloc(sizeof(void*) + CACHE_LINE + size + SLACK)
+    if block == NULL:
+        pool.failed = True
+        atomic_set(&pool.call.status, NO_MEMORY)
+        return NULL
+    block[0] = pool.newest
+    pool.newest = block
+    return <void*>round_up(<index_t>(block + 1), CACHE_LINE)
+
+
+cdef void release(Pool* pool) noexcept nogil:
+    cdef void* block
+    while pool.newest != NULL:
+        block = pool.newest
+        pool.newest = (<void**>block)[0]
+        PyMem_RawFree(block)

@@ -1,0 +1,103 @@
+# A histogram of keys. It tells which few keys of a long slice many quantiles need.
+
+cdef enum:
+    MOST_BUCKETS = 1 << 16
+
+# Equal buckets from `origin` on, but for one gap that takes no room. Without that, the many
+# exponents around zero, or a fill value far from the data, would use up most buckets.
+cdef struct Buckets:
+    int64_t origin, gap_start, gap_stop
+    int shift
+    index_t size
+    index_t* counts
+    uint8_t* is_wanted
+
+
+cdef void plan_buckets(Buckets* buckets, const wide_t* sample, index_t n, index_t length,
+                       index_t n_quantiles, Pool* pool) noexcept nogil:
+    """Cover the keys from the first to the last of a sorted sample."""
+    cdef uint64_t span = <uint64_t>sample[n - 1] - <uint64_t>sample[0], gap = 0
+    cdef index_t i
+    buckets.origin = buckets.gap_start = buckets.gap_stop = sample[0]
+    buckets.shift = 0
+    if span >= <uint64_t>min(MOST_BUCKETS, length // 4):
+        for i in range(n - 1):
+            if <uint64_t>sample[i + 1] - <uint64_t>sample[i] > gap:
+                gap = <uint64_t>sample[i + 1] - <uint64_t>sample[i]
+                buckets.gap_start, buckets.gap_stop = sample[i], sample[i + 1]
+        span -= gap
+        buckets.shift = max(0, bit_length(span) - clamp(bit_length(32 * n_quantiles), 12, 16))
+    buckets.size = <index_t>(span >> buckets.shift) + 1
+    buckets.counts = <index_t*>allocate(pool, buckets.size * sizeof(index_t))
+    buckets.is_wanted = <uint8_t*>allocate(pool, buckets.size)
+    if not pool.failed:
+        memset(buckets.counts, 0, buckets.size * sizeof(index_t))
+        memset(buckets.is_wanted, 0, buckets.size)
+
+
+cdef inline void find_buckets(const Buckets* buckets, const wide_t* keys, index_t n,
+                              wide_t* which) noexcept nogil:
+    cdef Vec[wide_t] start = Vec[wide_t].splat(<wide_t>buckets.gap_start), v
+    cdef Vec[wide_t] stop = Vec[wide_t].splat(<wide_t>buckets.gap_stop)
+    cdef Vec[wide_t] offset = Vec[wide_t].splat(<wide_t>buckets.origin) + stop
+    cdef int shift = buckets.shift
+    cdef index_t i = 0
+    while i < n:
+        v = Vec[wide_t].load(keys + i)
+        (v.min(start) + v.max(stop) - offset).unsigned_shift(shift).store(which + i)
+        i += Vec[wide_t].lanes()
+
+
+cdef void count_keys(const Buckets* buckets, wide_t* keys, index_t n,
+                     index_t* counts) noexcept nogil:
+    """Destroys `keys`."""
+    cdef index_t lanes = Vec[wide_t].lanes(), start = 0, i
+    find_buckets(buckets, keys, n, keys)
+    while start + lanes <= n:
+        # Sorted data would otherwise wait on one counter.
+        if (~Vec[wide_t].load(keys + start).equals(Vec[wide_t].splat(keys[start]))).any():
+            for i in range(lanes):
+                counts[keys[start + i]] += 1
+        else:
+            counts[keys[start]] += lanes
+        start += lanes
+    for i in range(start, n):
+        counts[keys[i]] += 1
+
+
+cdef index_t sift_keys(const Buckets* buckets, wide_t* keys, index_t n,
+                       wide_t* scratch) noexcept nogil:
+    """Keep, in place, the keys of the wanted buckets."""
+    cdef const uint8_t* is_wanted = buckets.is_wanted
+    cdef index_t i, kept = 0
+    find_buckets(buckets, keys, n, scratch)
+    for i in range(n):
+        keys[kept] = keys[i]
+        kept += is_wanted[scratch[i]]
+    return kept
+
+
+cdef index_t choose_buckets(Buckets* buckets, Wanted* wanted, int64_t* ranks,
+                            wide_t* tag) noexcept nogil:
+    """Mark the buckets that hold the wanted ranks, and return how many keys they hold.
+
+    `wanted` then refers to those keys alone, through `ranks`. If each bucket is a single key,
+    the ranks are answered instead.
+    """
+    cdef index_t bucket = 0, passed = 0, skipped = 0, kept = 0, i, rank
+    cdef bint exact = buckets.shift == 0 and buckets.gap_start == buckets.gap_stop
+    for i in range(wanted.first, wanted.last):
+        rank = rank_at(wanted, i)
+        while rank >= passed + buckets.counts[bucket]:
+            passed += buckets.counts[bucket]
+            skipped += 0 if buckets.is_wanted[bucket] else buckets.counts[bucket]
+            bucket += 1
+        kept += 0 if buckets.is_wanted[bucket] else buckets.counts[bucket]
+        buckets.is_wanted[bucket] = True
+        ranks[i] = rank - skipped
+        if exact:
+            (<wide_t*>wanted.found)[i] = <wide_t>(buckets.origin + bucket)
+    wanted.ranks, wanted.base = ranks, 0
+    if exact:
+        wanted.first = wanted.last
+    return 0 if exact else kept

@@ -1,0 +1,168 @@
+# From NumPy arrays to a job, from the job to the kernel that suits it, and back.
+
+from cpython.ref cimport Py_INCREF
+
+from nanstats._rules.messages import BAD_WEIGHTS_MESSAGE
+
+cdef extern from *:
+    object PyArray_NewFromDescr(void* subtype, cnp.dtype descr, int nd, index_t* dims,
+                                index_t* strides, void* data, int flags, void* obj)
+    char PyArray_Type
+    int raise_pending "-!!PyErr_Occurred"() except -1
+
+
+cdef index_t longest_short(const Job* job) noexcept nogil:
+    """Up to this length, sorting in lanes beats selecting from one slice at a time."""
+    cdef double longest = 256
+    if interleaved(&job.source.planes[VALUES]):
+        longest *= 2
+    if job.n_quantiles > 1:
+        longest *= 2 if job.n_quantiles < 5 else 4
+    if job.source.bits <= 16:
+        longest *= 2
+    return <index_t>min(longest * tuning.short_scale, 16384.0)
+
+
+cdef index_t longest_medium(const Job* job) noexcept nogil:
+    return tuning.longest_medium * (1 if job.n_quantiles <= tuning.most_brackets else 4)
+
+
+cdef void run_kernel(Job* job) noexcept nogil:
+    cdef int bits = job.source.bits
+    cdef index_t lanes = 8 * VEC_BYTES // max(bits, 16)
+    if job.weights.planes[VALUES].data != NULL:
+        reduce_weighted(job)
+    elif job.length <= longest_short(job) and job.slices > lanes // (8 if job.length <= RUN else 2):
+        if bits <= 16:
+            reduce_short_slices(job, <int16_t*>NULL)
+        elif bits == 32:
+            reduce_short_slices(job, <int32_t*>NULL)
+        else:
+            reduce_short_slices(job, <int64_t*>NULL)
+    elif job.length <= longest_medium(job):
+        if bits <= 32:
+            reduce_medium_slices(job, <int32_t*>NULL)
+        else:
+            reduce_medium_slices(job, <int64_t*>NULL)
+    elif bits <= 32:
+        reduce_long_slices(job, <int32_t*>NULL)
+    else:
+        reduce_long_slices(job, <int64_t*>NULL)
+
+
+cdef int run(Job* job) except -1:
+    cdef double items = <double>job.slices * job.length
+    cdef double seconds = 1e-9 * (
+        items * (0.2 if job.source.bits == 64 else 0.1) * min(job.n_quantiles, 5)
+        + 2.0 * job.slices * job.n_quantiles)
+    if job.weights.planes[VALUES].data != NULL:
+        seconds += 5e-9 * items
+    begin_call(&job.call, seconds)
+    if seconds < 2e-6:  # Giving up the GIL would be a large part of the call.
+        run_kernel(job)
+    else:
+        with nogil:
+            run_kernel(job)
+    end_call(&job.call)
+    if job.call.status != RUNNING:
+        raise_pending()  # What a signal handler raised.
+        if job.call.status == NO_MEMORY:
+            raise MemoryError("nanstats could not allocate scratch memory")
+        raise ValueError(BAD_WEIGHTS_MESSAGE)
+    return 0
+
+
+cdef int compare_quantiles(const void* a, const void* b) noexcept nogil:
+    cdef double left = (<const Quantile*>a).q, right = (<const Quantile*>b).q
+    return (left > right) - (left < right)
+
+
+cdef void set_quantiles(Job* job, Quantile* quantiles, const double* q, index_t n) noexcept:
+    cdef index_t i
+    cdef bint ascending = True
+    for i in range(n):
+        quantiles[i] = Quantile(q[i], i)
+        ascending &= i == 0 or q[i - 1] <= q[i]
+    if not ascending:
+        qsort(quantiles, n, sizeof(Quantile), compare_quantiles)
+    job.quantiles, job.n_quantiles = quantiles, n
+
+
+cdef void set_values(Job* job, AxisOrder* kept, cnp.ndarray values, uint64_t axes,
+                     cnp.ndarray shown, cnp.ndarray hidden, cnp.ndarray weights) noexcept:
+    """`axes` has a bit for each reduced axis. The other arrays are None or shaped as `values`."""
+    cdef AxisOrder reduced
+    # Order within a slice matters only to the sum of weights.
+    cdef const index_t* flip_like = (
+        <index_t*>cnp.PyArray_STRIDES(values) if weights is None else <index_t*>NULL)
+    order_axes(kept, values, ~axes, True)
+    order_axes(&reduced, values, axes, weights is None)
+    describe(&job.source, values)
+    if weights is not None:
+        describe(&job.weights, weights)
+    plan_operand(&job.source.planes[VALUES], values, kept, &reduced, flip_like)
+    plan_operand(&job.source.planes[SHOWN], shown, kept, &reduced, flip_like)
+    plan_operand(&job.source.planes[HIDDEN], hidden, kept, &reduced, flip_like)
+    plan_operand(&job.weights.planes[VALUES], weights, kept, &reduced, flip_like)
+    job.slices = job.source.planes[VALUES].slices.size
+    job.length = job.source.planes[VALUES].positions.size
+    job.is_empty, job.any_empty = <uint8_t*>NULL, False
+
+
+cdef cnp.ndarray new_result(cnp.dtype dtype, index_t rows, cnp.ndarray values,
+                            const AxisOrder* kept, uint64_t axes):
+    """An array over the kept axes, laid out in the order of the slices.
+
+    It has a first axis of `rows` unless that is negative.
+    """
+    cdef index_t[MOST_AXES + 1] shape, strides, stride_of
+    cdef index_t stride = dtype.itemsize
+    cdef int ndim = rows >= 0, i
+    for i in range(kept.count - 1, -1, -1):
+        stride_of[kept.axes[i]] = stride
+        stride *= cnp.PyArray_DIM(values, kept.axes[i])
+    shape[0], strides[0] = rows, stride
+    for i in range(cnp.PyArray_NDIM(values)):
+        if not axes >> i & 1:
+            shape[ndim], strides[ndim] = cnp.PyArray_DIM(values, i), stride_of[i]
+            ndim += 1
+    Py_INCREF(dtype)
+    return PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, NULL, 0, NULL)
+
+
+cdef void set_result(Job* job, cnp.dtype dtype, char* data) noexcept:
+    job.result, job.result_bits = data, 8 * dtype.itemsize
+    if dtype.kind == b"f":
+        job.filler = infinity_bits(job.result_bits) | infinity_bits(job.result_bits) >> 1
+    else:
+        job.filler = 1ULL << 63 if job.source.kind == TIME else job.source.nodata
+
+
+cdef inline Method as_method(tuple row) except *:
+    return Method(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7])
+
+
+def quantiles(cnp.ndarray values, request, nodata_bits):
+    """Run a `Request` on an array of a supported dtype that is not empty.
+
+    Returns the result, whether any slice was empty, and on request which ones.
+    """
+    cdef Job job
+    cdef AxisOrder kept
+    cdef uint64_t axes = sum([1 << axis for axis in request.axes])
+    cdef cnp.ndarray q = request.q.astype("f8", order="C").reshape(-1), result, is_empty = None
+    cdef bytearray ordered = bytearray(q.size * sizeof(Quantile))
+    set_values(&job, &kept, values, axes, request.where, request.mask, request.weights)
+    set_quantiles(&job, <Quantile*><char*>ordered, <double*>cnp.PyArray_DATA(q), q.size)
+    job.source.skips_nan = request.skips_nan
+    job.source.has_nodata = nodata_bits is not None
+    job.source.nodata = nodata_bits or 0
+    job.method = as_method(tuple(request.method))
+    job.interpolates, job.median = request.method.interpolates, request.is_median
+    result = new_result(request.dtype, q.size if request.q.ndim else -1, values, &kept, axes)
+    set_result(&job, request.dtype, cnp.PyArray_BYTES(result))
+    if request.mask is not None:
+        is_empty = new_result(cnp.PyArray_DescrFromType(cnp.NPY_BOOL), -1, values, &kept, axes)
+        job.is_empty = <uint8_t*>memset(cnp.PyArray_DATA(is_empty), 0, job.slices)
+    run(&job)
+    return result, job.any_empty, is_empty

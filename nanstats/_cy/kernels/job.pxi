@@ -1,0 +1,87 @@
+# What one call asks for, and the ranks that follow from it.
+
+cdef struct Quantile:
+    double q
+    index_t row  # Of the result.
+
+cdef struct Job:
+    Call call
+    Source source, weights
+    index_t slices, length
+
+    const Quantile* quantiles  # Ascending.
+    index_t n_quantiles
+    Method method
+    bint interpolates, median
+
+    char* result  # One row for each quantile, one column for each slice.
+    int result_bits
+    uint64_t filler  # The result of a slice without one.
+    uint8_t* is_empty  # Optional.
+    bint any_empty
+
+    # The plan: slices that are fetched together, and slices in a task.
+    index_t width, task_size
+
+cdef enum:
+    # Slices whose results are computed together.
+    BATCH = 256
+
+# The distinct ranks that the quantiles of one slice need, and the keys found there.
+cdef struct Ranks:
+    int64_t* ranks
+    int64_t* found
+    index_t* low_at  # Each quantile's lower rank, as an index into `ranks`.
+    index_t* high_at
+    index_t count, valid
+
+
+cdef inline void allocate_ranks(Ranks* ranks, const Job* job, Pool* pool) noexcept nogil:
+    cdef index_t n = job.n_quantiles
+    ranks.ranks = <int64_t*>allocate(pool, 6 * n * sizeof(int64_t))
+    if not pool.failed:
+        ranks.found = ranks.ranks + 2 * n
+        ranks.low_at = <index_t*>ranks.found + 2 * n
+        ranks.high_at = ranks.low_at + n
+    ranks.count, ranks.valid = 0, 0
+
+
+cdef inline index_t add_rank(Ranks* ranks, int64_t rank) noexcept nogil:
+    cdef index_t at = ranks.count
+    while at and ranks.ranks[at - 1] > rank:
+        at -= 1
+    if at and ranks.ranks[at - 1] == rank:
+        return at - 1
+    # Ranks rise with q, so a new one is the greatest so far.
+    ranks.ranks[ranks.count] = rank
+    ranks.count += 1
+    return ranks.count - 1
+
+
+cdef inline Wanted plan_ranks(Ranks* ranks, const Job* job, index_t valid) noexcept nogil:
+    cdef index_t i
+    cdef Position position
+    if valid != ranks.valid:
+        ranks.count, ranks.valid = 0, valid
+        for i in range(job.n_quantiles if valid > 0 else 0):
+            position = locate(job.method, valid, job.quantiles[i].q)
+            ranks.low_at[i] = add_rank(ranks, <int64_t>position.low)
+            ranks.high_at[i] = add_rank(ranks, <int64_t>position.high)
+    return Wanted(ranks.ranks, 0, ranks.count, 0, ranks.found)
+
+
+cdef int threads_within_memory(const Job* job, index_t scratch_bytes) noexcept nogil:
+    """Fewer threads where their scratch memory would be a real share of the input."""
+    cdef double budget = max(8e6, 0.08 * job.slices * job.length * job.source.bits / 8)
+    return <int>min(<double>job.call.threads, max(2.0, budget / scratch_bytes))
+
+
+cdef void share_slices(Job* job, Worker worker, index_t scratch_bytes) noexcept nogil:
+    """Run `worker` on tasks of whole fetches, enough to balance and short enough to interrupt."""
+    cdef index_t items = job.slices * job.length
+    if job.call.threads > 1:
+        items //= 16 * job.call.threads
+    items = min(items, (1 << 18) * job.length // (job.length + job.n_quantiles))
+    job.task_size = job.width * max(1, items // (job.width * job.length))
+    share_out(&job.call, threads_within_memory(job, scratch_bytes),
+              ceil_div(job.slices, job.task_size), worker, job)

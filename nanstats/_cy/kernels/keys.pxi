@@ -1,0 +1,241 @@
+# Raw items to keys and back. A key is a signed integer that sorts as its value does.
+# Missing values become the top key. A valid value may be the top key too, so they are counted
+# here, and ranks never reach past the count.
+
+cdef enum Kind:
+    FLOAT
+    SIGNED
+    UNSIGNED
+    BOOL
+    TIME
+
+cdef enum:
+    VALUES, SHOWN, HIDDEN, PLANES
+    # The count of a slice that holds a NaN which is not to be skipped.
+    POISONED = -1
+    GATHER_BATCH = 512
+
+cdef struct Source:
+    Operand planes[PLANES]
+    Kind kind
+    int bits
+    bint swapped, skips_nan, has_nodata
+    uint64_t nodata
+
+# Fetched rows. Values may be read where they lie, so each plane has its own pitch in bytes.
+cdef struct Block:
+    const char* planes[PLANES]
+    index_t pitch[PLANES]
+
+# Tags for the two builds of `convert`.
+cdef struct PlainFloats:
+    char unused
+cdef struct Anything:
+    char unused
+ctypedef fused input_t:
+    PlainFloats
+    Anything
+
+
+cdef void describe(Source* source, cnp.ndarray array) noexcept:
+    cdef char kind = array.descr.kind
+    source.kind = (FLOAT if kind == b"f" else SIGNED if kind == b"i" else
+                   UNSIGNED if kind == b"u" else BOOL if kind == b"b" else TIME)
+    source.bits = 8 * cnp.PyArray_ITEMSIZE(array)
+    source.swapped = cnp.PyArray_ISBYTESWAPPED(array)
+    source.skips_nan, source.has_nodata, source.nodata = True, False, 0
+    source.planes[SHOWN].data = source.planes[HIDDEN].data = NULL
+
+
+cdef inline int plane_count(const Source* source) noexcept nogil:
+    return 1 + (source.planes[SHOWN].data != NULL) + (source.planes[HIDDEN].data != NULL)
+
+
+cdef inline bint flat_slices(const Source* source) noexcept nogil:
+    """Whether a row across the slices is fetched in one piece, which never overruns."""
+    return plane_count(source) == source.planes[VALUES].slices.ndim == 1
+
+
+cdef inline uint64_t infinity_bits(int bits) noexcept nogil:
+    return 0x7c00ULL if bits == 16 else 0x7f800000ULL if bits == 32 else 0x7ffULL << 52
+
+
+cdef void fetch(Block* block, const Source* source, bint slice_per_column, Span rows,
+                Span columns, bint may_borrow, key_t* scratch, index_t pitch) noexcept nogil:
+    """Fetch all planes into `scratch`, one after another, each of `rows.count * pitch` keys.
+
+    With `may_borrow`, values that already form such rows stay where they are.
+    """
+    cdef const Operand* values = &source.planes[VALUES]
+    cdef const Walk* down = &values.positions if slice_per_column else &values.slices
+    cdef const Walk* across = &values.slices if slice_per_column else &values.positions
+    cdef int plane
+    for plane in range(PLANES):
+        block.planes[plane], block.pitch[plane] = <const char*>NULL, 0
+        if source.planes[plane].data == NULL:
+            continue
+        if (plane == VALUES and may_borrow and down.ndim == across.ndim == 1
+                and across.strides[0] == values.itemsize == sizeof(key_t)):
+            block.planes[plane] = (
+                values.data + rows.start * down.strides[0] + columns.start * sizeof(key_t))
+            block.pitch[plane] = down.strides[0]
+        else:
+            fetch_operand(&source.planes[plane], slice_per_column, rows, columns, scratch, pitch)
+            block.planes[plane], block.pitch[plane] = <const char*>scratch, pitch * sizeof(key_t)
+        scratch += rows.count * pitch
+
+
+cdef inline Vec[key_t] convert(input_t* tag, const Source* source, const Block* block,
+                               index_t row, index_t column, bint downwards, index_t vectors,
+                               key_t* keys, Vec[key_t]& nans) noexcept nogil:
+    """Convert a column or a row of vectors to adjacent keys; count the missing in each lane."""
+    cdef int spare_bits = 8 * sizeof(key_t) - source.bits
+    cdef Kind kind = source.kind
+    cdef bint swapped = source.swapped, has_nodata = source.has_nodata
+    cdef Vec[key_t] zero = Vec[key_t].splat(0), top = Vec[key_t].splat(Vec[key_t].top())
+    cdef Vec[key_t] sign_bit = Vec[key_t].splat(Vec[key_t].bottom())
+    cdef Vec[key_t] infinity = Vec[key_t].splat(<key_t>infinity_bits(source.bits)) << spare_bits
+    cdef Vec[key_t] nodata = Vec[key_t].splat(<key_t>source.nodata) << spare_bits
+    cdef Vec[key_t] compared = top if kind == FLOAT and source.nodata == 0 else top ^ sign_bit
+    cdef Vec[key_t] missing = zero, nan_count = zero, raw, key
+    cdef Mask[key_t] is_nan, left_out
+    cdef index_t start = row * block.pitch[VALUES] + column * sizeof(key_t)
+    cdef const char* values = block.planes[VALUES] + start
+    cdef const char* shown = block.planes[SHOWN]
+    cdef const char* hidden = block.planes[HIDDEN]
+    cdef index_t mask_pitch = max(block.pitch[SHOWN], block.pitch[HIDDEN])
+    cdef index_t at = row * mask_pitch + column * sizeof(key_t)
+    cdef index_t step = block.pitch[VALUES] if downwards else VEC_BYTES
+    cdef index_t mask_step = mask_pitch if downwards else VEC_BYTES
+    cdef index_t ahead = 512 if downwards else 4096, _
+    for _ in range(vectors):
+        prefetch(values + ahead)
+        raw = Vec[key_t].load(values)
+        if input_t is Anything:
+            # Narrow items are moved to the top of the lane, where one rule fits all widths.
+            raw = raw.swap_bytes() if swapped else raw << spare_bits
+        if input_t is PlainFloats or kind == FLOAT:
+            is_nan = (raw & top).above(infinity)
+            key = raw ^ (raw.sign() & top)
+        else:
+            is_nan = raw.equals(sign_bit) if kind == TIME else Mask[key_t].none()
+            if kind == BOOL:
+                raw = raw.replace(~raw.equals(zero), Vec[key_t].splat(1) << spare_bits)
+            key = raw ^ sign_bit if kind == UNSIGNED or kind == BOOL else raw
+        if input_t is Anything:
+            key = key >> spare_bits
+            left_out = (raw & compared).equals(nodata) if has_nodata else Mask[key_t].none()
+            if shown != NULL:
+                left_out = left_out | Vec[key_t].load(shown + at).equals(zero)
+            if hidden != NULL:
+                left_out = left_out | Vec[key_t].load(hidden + at).above(zero)
+            nan_count = nan_count.count(is_nan & ~left_out)
+            is_nan = is_nan | left_out
+            at += mask_step
+        key.replace(is_nan, top).store(keys)
+        missing = missing.count(is_nan)
+        values += step
+        keys += Vec[key_t].lanes()
+    nans = missing if input_t is PlainFloats else nan_count
+    return missing
+
+
+cdef Vec[key_t] convert_any(const Source* source, const Block* block, index_t row, index_t column,
+                            bint downwards, index_t vectors, key_t* keys,
+                            Vec[key_t]& nans) noexcept nogil:
+    if (source.kind == FLOAT and source.bits == 8 * sizeof(key_t)
+            and not (source.swapped or source.has_nodata) and plane_count(source) == 1):
+        return convert[PlainFloats, key_t](
+            NULL, source, block, row, column, downwards, vectors, keys, nans)
+    return convert[Anything, key_t](
+        NULL, source, block, row, column, downwards, vectors, keys, nans)
+
+
+cdef inline Vec[key_t] encode_lanes(const Source* source, const Block* block, index_t column,
+                                    index_t n, key_t* keys) noexcept nogil:
+    """Make `n` rows of keys from one vector's worth of columns. Returns each lane's count."""
+    cdef Vec[key_t] nans
+    cdef Vec[key_t] counts = Vec[key_t].splat(<key_t>n) - convert_any[key_t](
+        source, block, 0, column, True, n, keys, nans)
+    if source.skips_nan:
+        return counts
+    return counts.replace(nans.above(Vec[key_t].splat(0)), Vec[key_t].splat(POISONED))
+
+
+cdef index_t encode_row(const Source* source, const Block* block, index_t row, index_t n,
+                        wide_t* keys) noexcept nogil:
+    """Make keys of a row's first `n` items, in place or not. Returns their count.
+
+    A borrowed row must be at least one vector long.
+    """
+    cdef index_t lanes = Vec[wide_t].lanes(), rest = n % lanes, last = max(0, n - lanes)
+    cdef Vec[wide_t] zero = Vec[wide_t].splat(0), missing, nans
+    cdef int64_t[MOST_WORDS] tail
+    cdef Vec[wide_t] tail_missing = zero, tail_nans = zero
+    cdef Mask[wide_t] surplus
+    if rest:
+        # The last vector overlaps the one before, so that nothing past the row is read.
+        tail_missing = convert_any[wide_t](
+            source, block, row, last, False, 1, <wide_t*>tail, tail_nans)
+        if n > lanes:
+            surplus = Vec[wide_t].splat(lanes - rest).above(Vec[wide_t].iota())
+        else:
+            surplus = Vec[wide_t].iota().above(Vec[wide_t].splat(rest - 1))
+        tail_missing = tail_missing.replace(surplus, zero)
+        tail_nans = tail_nans.replace(surplus, zero)
+    missing = convert_any[wide_t](source, block, row, 0, False, n // lanes, keys, nans)
+    if rest:
+        Vec[wide_t].load(tail).store(keys + last)
+    if not source.skips_nan and (nans + tail_nans).above(zero).any():
+        return POISONED
+    return n - (missing + tail_missing).sum()
+
+
+cdef index_t gather_keys(const Source* source, index_t which, const int64_t* positions,
+                         index_t count, wide_t* keys) noexcept nogil:
+    """Keys at up to `GATHER_BATCH` positions of one slice, and their count."""
+    cdef int64_t[PLANES][GATHER_BATCH] raw
+    cdef Block block
+    cdef int plane
+    for plane in range(PLANES):
+        block.planes[plane], block.pitch[plane] = <const char*>NULL, 0
+        if source.planes[plane].data != NULL:
+            gather_operand(&source.planes[plane], which, positions, count, <wide_t*>raw[plane])
+            block.planes[plane] = <const char*>raw[plane]
+    return encode_row(source, &block, 0, count, keys)
+
+
+cdef inline void decode_items(const Source* source, const key_t* keys, index_t count,
+                              item_t* items) noexcept nogil:
+    cdef item_t sign_bit = <item_t>1 << (8 * sizeof(item_t) - 1)
+    cdef item_t always = sign_bit if source.kind == UNSIGNED or source.kind == BOOL else 0
+    cdef item_t if_negative = sign_bit - 1 if source.kind == FLOAT else always
+    cdef index_t i
+    for i in range(count):
+        items[i] = <item_t>keys[i] ^ (if_negative if keys[i] < 0 else always)
+
+
+cdef void decode_doubles(const Source* source, const key_t* keys, index_t count,
+                         double* values) noexcept nogil:
+    cdef index_t i
+    cdef double bias = 0 if source.kind == SIGNED else <double>(1ULL << (source.bits - 1))
+    cdef int32_t narrow
+    cdef int64_t wide
+    if source.kind == UNSIGNED and source.bits == 64:
+        for i in range(count):
+            values[i] = <uint64_t>keys[i] ^ (1ULL << 63)
+    elif source.kind != FLOAT:
+        for i in range(count):
+            values[i] = keys[i] + bias
+    elif source.bits == 16:
+        for i in range(count):
+            narrow = <int32_t>keys[i]
+            values[i] = half_to_double(narrow ^ (narrow >> 31 & 0x7fff))
+    elif source.bits == 32:
+        for i in range(count):
+            narrow = <int32_t>keys[i]
+            values[i] = same_bits[float](<int32_t>(narrow ^ (narrow >> 31 & Vec[int32_t].top())))
+    else:
+        for i in range(count):
+            wide = keys[i]
+            values[i] = same_bits[double](<int64_t>(wide ^ (wide >> 63 & Vec[int64_t].top())))

@@ -1,0 +1,138 @@
+# One threaded pass over a group of long slices, which counts their keys against brackets.
+
+# What happens to the keys inside a bracket.
+cdef enum Action:
+    KEEP
+    COUNT  # Into buckets.
+    SIFT  # Keep those of the wanted buckets.
+
+cdef struct Filter:
+    Bracket bracket
+    Action action
+    Buckets buckets
+    void* kept
+    index_t n_kept, room  # `n_kept` goes on counting when there is no room left.
+    Wanted wanted
+
+cdef struct LongSlice:
+    Filter* filters
+    index_t n_filters, valid
+    bint poisoned, done
+
+cdef struct Scan:
+    const Source* source
+    Span group
+    LongSlice* slices
+    index_t block_size, task_size
+
+# One thread's share of a filter.
+cdef struct Tally:
+    Bracket bracket
+    void* staged
+    index_t n_staged
+    index_t* counts
+
+
+cdef void flush(Filter* shared, Tally* tally, wide_t* scratch) noexcept nogil:
+    cdef wide_t* staged = <wide_t*>tally.staged
+    cdef index_t n = tally.n_staged, at
+    tally.n_staged = 0
+    if shared.action == COUNT:
+        count_keys(&shared.buckets, staged, n, tally.counts)
+        return
+    if shared.action == SIFT:
+        n = sift_keys(&shared.buckets, staged, n, scratch)
+    at = atomic_add(&shared.n_kept, n)
+    if at + n <= shared.room:
+        memcpy(<wide_t*>shared.kept + at, staged, n * sizeof(wide_t))
+
+
+cdef void open_tally(const Filter* shared, Tally* tally, index_t staged_bytes,
+                     Pool* pool) noexcept nogil:
+    cdef const Bracket* edges = &shared.bracket
+    tally.bracket = Bracket(edges.low, edges.high, edges.counts_ties, 0, 0, 0, 0)
+    tally.staged, tally.n_staged = allocate(pool, staged_bytes), 0
+    if shared.action == COUNT:
+        tally.counts = <index_t*>allocate(pool, shared.buckets.size * sizeof(index_t))
+        if not pool.failed:
+            memset(tally.counts, 0, shared.buckets.size * sizeof(index_t))
+
+
+cdef void close_tally(Filter* shared, Tally* tally, wide_t* scratch) noexcept nogil:
+    cdef index_t i
+    flush(shared, tally, scratch)
+    atomic_add(&shared.bracket.up_to_low, tally.bracket.up_to_low)
+    atomic_add(&shared.bracket.at_low, tally.bracket.at_low)
+    atomic_add(&shared.bracket.inside, tally.bracket.inside)
+    atomic_add(&shared.bracket.at_high, tally.bracket.at_high)
+    for i in range(shared.buckets.size if shared.action == COUNT else 0):
+        if tally.counts[i]:
+            atomic_add(&shared.buckets.counts[i], tally.counts[i])
+
+
+cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:
+    cdef const Scan* scan = <Scan*>work
+    cdef const Source* source = scan.source
+    cdef index_t width = scan.group.count, size = scan.block_size, n_tallies = 0
+    cdef index_t pitch = odd_pitch(size + Vec[wide_t].lanes(), sizeof(wide_t))
+    cdef Pool pool = Pool(tasks.call, NULL, False)
+    cdef wide_t* panel = <wide_t*>allocate(
+        &pool, plane_count(source) * width * pitch * sizeof(wide_t))
+    cdef wide_t* scratch = <wide_t*>allocate(&pool, 2 * size * sizeof(wide_t))
+    cdef index_t* valid = <index_t*>allocate(&pool, width * sizeof(index_t))
+    cdef Tally* tallies
+    cdef Tally* tally
+    cdef LongSlice* state
+    cdef Block block
+    cdef Span mine, fetched
+    cdef index_t task, i, row, k, count
+    for row in range(width):
+        n_tallies += scan.slices[row].n_filters
+    tally = tallies = <Tally*>allocate(&pool, n_tallies * sizeof(Tally))
+    for row in range(0 if pool.failed else width):
+        valid[row] = 0
+        for k in range(scan.slices[row].n_filters):
+            open_tally(&scan.slices[row].filters[k], tally, 2 * size * sizeof(wide_t), &pool)
+            tally += 1
+
+    while not pool.failed and claim(tasks, &task):
+        mine = part_of(source.planes[VALUES].positions.size, scan.task_size, task)
+        for i in range(ceil_div(mine.count, size)):
+            fetched = part_of(mine.count, size, i)
+            fetched.start += mine.start
+            fetch(&block, source, False, scan.group, fetched,
+                  fetched.count >= Vec[wide_t].lanes(), panel, pitch)
+            tally = tallies
+            for row in range(width):
+                state = &scan.slices[row]
+                count = encode_row(source, &block, row, fetched.count, panel + row * pitch)
+                valid[row] += count
+                if count == POISONED and not atomic_get(&state.poisoned):
+                    atomic_set(&state.poisoned, True)
+                for k in range(state.n_filters if count > 0 else 0):
+                    tally[k].n_staged += keep_inside(
+                        panel + row * pitch, fetched.count, &tally[k].bracket,
+                        <wide_t*>tally[k].staged + tally[k].n_staged)
+                    if tally[k].n_staged >= size // 2:
+                        flush(&state.filters[k], &tally[k], scratch)
+                tally += state.n_filters
+
+    tally = tallies
+    for row in range(0 if pool.failed else width):
+        atomic_add(&scan.slices[row].valid, valid[row])
+        for k in range(scan.slices[row].n_filters):
+            close_tally(&scan.slices[row].filters[k], tally, scratch)
+            tally += 1
+    release(&pool)
+
+
+cdef void scan_slices(Job* job, int threads, Span group, LongSlice* slices,
+                      wide_t* tag) noexcept nogil:
+    """Count each slice's valid keys and run its filters."""
+    cdef index_t size = max(256, 4096 // <index_t>sizeof(wide_t) // group.count), row
+    cdef index_t items = min((1 << 18) // group.count, job.length // (8 * threads))
+    cdef Scan scan = Scan(&job.source, group, slices, size, size * max(1, items // size))
+    for row in range(group.count):
+        slices[row].valid = 0
+    share_out(&job.call, threads, ceil_div(job.length, scan.task_size),
+              <Worker>work_on_scan[wide_t], &scan)

@@ -1,0 +1,217 @@
+# Introselect for any number of ranks, on keys that fit the cache.
+
+# The ranks `ranks[first:last]`, ascending, of keys whose least has the rank `base`.
+# The key of `ranks[i]` goes to `found[i]`. Without `ranks`, rank i is i: a full sort.
+cdef struct Wanted:
+    const int64_t* ranks
+    index_t first, last, base
+    void* found
+
+# The keys strictly between `low` and `high`, and how many lie around them. Keys equal to
+# an edge are counted only on request; one of the ranks among them is then a miss.
+cdef struct Bracket:
+    int64_t low, high
+    bint counts_ties
+    index_t up_to_low, at_low, inside, at_high
+
+
+cdef inline index_t rank_at(const Wanted* wanted, index_t i) noexcept nogil:
+    return (i if wanted.ranks == NULL else wanted.ranks[i]) - wanted.base
+
+
+cdef inline Wanted take_below(Wanted* wanted, index_t n) noexcept nogil:
+    """Split off the ranks that lie among the `n` least keys."""
+    cdef Wanted below = wanted[0]
+    cdef index_t count = wanted.last - wanted.first, half
+    if wanted.ranks == NULL:
+        wanted.first += n
+    elif count:
+        while count > 1:
+            half = count // 2
+            wanted.first += half if rank_at(wanted, wanted.first + half) < n else 0
+            count -= half
+        wanted.first += rank_at(wanted, wanted.first) < n
+    wanted.base += n
+    below.last = wanted.first
+    return below
+
+
+cdef inline void settle_ties(Wanted* wanted, index_t n, wide_t key) noexcept nogil:
+    """Answer the ranks among the `n` least keys, which all equal `key`."""
+    while wanted.first < wanted.last and rank_at(wanted, wanted.first) < n:
+        (<wide_t*>wanted.found)[wanted.first] = key
+        wanted.first += 1
+    wanted.base += n
+
+
+cdef inline index_t pad(wide_t* keys, index_t n) noexcept nogil:
+    """Fill the last vector with top keys and return the new length."""
+    Vec[wide_t].splat(Vec[wide_t].top()).store(keys + n)
+    return (n + Vec[wide_t].lanes() - 1) & -Vec[wide_t].lanes()
+
+
+cdef inline index_t keep_inside(wide_t* keys, index_t n, Bracket* bracket,
+                                wide_t* kept) noexcept nogil:
+    """Add `n` keys to the bracket's counts and copy out those inside. Returns how many."""
+    cdef Vec[wide_t] low = Vec[wide_t].splat(<wide_t>bracket.low), v
+    cdef Vec[wide_t] high = Vec[wide_t].splat(<wide_t>bracket.high)
+    cdef Vec[wide_t] over_low = Vec[wide_t].splat(0), at_low = over_low, at_high = over_low
+    cdef Mask[wide_t] over
+    cdef bint counts_ties = bracket.counts_ties
+    cdef index_t padded = pad(keys, n), i = 0, inside = 0
+    while i < padded:
+        v = Vec[wide_t].load(keys + i)
+        over = v.above(low)
+        over_low = over_low.count(over)
+        inside += v.pack(over & high.above(v), kept + inside)
+        if counts_ties:
+            at_low = at_low.count(v.equals(low))
+            at_high = at_high.count(v.equals(high))
+        i += Vec[wide_t].lanes()
+    # The padding counts as keys, which is harmless: like missing ones, they rank last.
+    bracket.up_to_low += padded - over_low.sum()
+    bracket.inside += inside
+    if counts_ties:
+        bracket.at_low += at_low.sum()
+        bracket.at_high += at_high.sum() if bracket.high > bracket.low else 0
+    return inside
+
+
+cdef inline Wanted narrow_to(Wanted* wanted, const Bracket* bracket, wide_t* tag) noexcept nogil:
+    """Answer the ranks on the edges and split off those inside. None may lie below."""
+    cdef Wanted inside
+    settle_ties(wanted, bracket.up_to_low, <wide_t>bracket.low)
+    inside = take_below(wanted, bracket.inside)
+    settle_ties(wanted, bracket.at_high, <wide_t>bracket.high)
+    return inside
+
+
+cdef inline index_t split(wide_t* keys, index_t n, wide_t pivot, wide_t* lesser,
+                          wide_t* greater, index_t* n_greater) noexcept nogil:
+    """Copy out the keys below and above `pivot`; `greater` may be `keys`. Counts the lesser."""
+    cdef Vec[wide_t] pivots = Vec[wide_t].splat(pivot), v
+    cdef index_t lanes = Vec[wide_t].lanes(), i = 0, below = 0, above = 0
+    while i + lanes <= n:
+        v = Vec[wide_t].load(keys + i)
+        below += v.pack(pivots.above(v), lesser + below)
+        above += v.pack(v.above(pivots), greater + above)
+        i += lanes
+    v = Vec[wide_t].load(keys + i)
+    v = v.replace(Vec[wide_t].iota().above(Vec[wide_t].splat(n - i - 1)), pivots)
+    below += v.pack(pivots.above(v), lesser + below)
+    n_greater[0] = above + v.pack(v.above(pivots), greater + above)
+    return below
+
+
+# Up to 16 vectors of keys after `Network.sort_block`.
+cdef struct Sorted:
+    char bytes[16 * VEC_BYTES]
+    int row_bits
+
+
+cdef inline wide_t key_at(const Sorted* block, index_t rank, wide_t* tag) noexcept nogil:
+    cdef index_t row = rank & ((1 << block.row_bits) - 1)
+    return (<const wide_t*>block.bytes)[row * Vec[wide_t].lanes() + (rank >> block.row_bits)]
+
+
+cdef inline void sort_block(const wide_t* keys, index_t n, Sorted* block) noexcept nogil:
+    block.row_bits = Network[wide_t].sort_block(keys, n, <wide_t*>block.bytes)
+
+
+cdef inline void draw_sample(const wide_t* keys, index_t n, index_t size,
+                             Sorted* sample) noexcept nogil:
+    """Sort one key from each of `size` equal parts; uneven offsets defeat periodic data."""
+    cdef wide_t* drawn = <wide_t*>sample.bytes
+    cdef uint64_t step = <uint64_t>n >> (bit_length(size) - 1), start = 0
+    cdef uint32_t jitter = <uint32_t>n
+    cdef index_t i
+    for i in range(size):
+        jitter += 0x9e3779b9U
+        drawn[i] = keys[(start >> (bit_length(size) - 1)) + (jitter * step >> 32)]
+        start += n
+    sort_block(drawn, size, sample)
+
+
+cdef inline void key_range(const wide_t* keys, index_t n, wide_t* least,
+                           wide_t* most) noexcept nogil:
+    cdef wide_t low = least[0], high = most[0]
+    cdef index_t i
+    for i in range(n):
+        low, high = min(low, keys[i]), max(high, keys[i])
+    least[0], most[0] = low, high
+
+
+cdef wide_t bisecting_pivot(const wide_t* keys, index_t n) noexcept nogil:
+    """Halves the range of the keys, so that no input needs more splits than a key has bits."""
+    cdef wide_t least = keys[0], most = keys[0]
+    key_range(keys, n, &least, &most)
+    return <wide_t>(least + <int64_t>((<uint64_t>most - <uint64_t>least) >> 1))
+
+
+cdef inline int patience_left(int patience, index_t before, index_t after) noexcept nogil:
+    return patience - (after > before - before // 8)
+
+
+cdef inline void bracket_ranks(Bracket* bracket, const Sorted* sample, index_t size, double start,
+                               double stop, wide_t* tag) noexcept nogil:
+    """Choose edges likely to hold the shares `start` to `stop` of the sampled keys."""
+    cdef double middle = 0.5 * (start + stop)
+    cdef double margin = 0.5 + 1.6 * sqrt(size * middle * (1 - middle))
+    cdef index_t low = <index_t>(start * size - margin + size) - size
+    cdef index_t high = <index_t>(stop * size + margin)
+    bracket[0] = Bracket(Vec[wide_t].bottom(), Vec[wide_t].top(), False, 0, 0, 0, 0)
+    if low >= 0:
+        bracket.low = key_at(sample, low, tag)
+    if high < size:
+        bracket.high = key_at(sample, high, tag)
+    bracket.counts_ties = (bracket.low == key_at(sample, max(low + 1, 0), tag)
+                           or bracket.high == key_at(sample, min(high, size) - 1, tag))
+
+
+cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted,
+                 int patience) noexcept nogil:
+    """Find the wanted keys. Destroys `keys` and `spare`, each of `n` keys and `SLACK`."""
+    cdef index_t block_size = 16 * Vec[wide_t].lanes(), size, below, above, i
+    cdef double start, stop
+    cdef Sorted block
+    cdef Bracket bracket
+    cdef Wanted lesser
+    cdef wide_t pivot
+    while wanted.first < wanted.last:
+        if n <= block_size:
+            sort_block(keys, n, &block)
+            for i in range(wanted.first, wanted.last):
+                (<wide_t*>wanted.found)[i] = key_at(&block, rank_at(&wanted, i), keys)
+            return
+        start = (rank_at(&wanted, wanted.first) + 0.5) / n
+        stop = (rank_at(&wanted, wanted.last - 1) + 0.5) / n
+        if patience <= 0:
+            pivot = bisecting_pivot(keys, n)
+        elif stop - start > 0.4 or n < 3 * block_size // 2:
+            size = 8 if n < 8 * block_size else 32
+            draw_sample(keys, n, size, &block)
+            pivot = key_at(&block, <index_t>(0.5 * (start + stop) * size), keys)
+        else:
+            size = min(block_size, 16 if n < 4 * block_size else 32 if n < 12 * block_size else
+                       64 if n < 64 * block_size else 128)
+            draw_sample(keys, n, size, &block)
+            bracket_ranks(&bracket, &block, size, start, stop, keys)
+            keep_inside(keys, n, &bracket, spare)
+            if rank_at(&wanted, wanted.first) < bracket.up_to_low - bracket.at_low:
+                pivot = <wide_t>bracket.low
+            elif (rank_at(&wanted, wanted.last - 1)
+                  >= bracket.up_to_low + bracket.inside + bracket.at_high):
+                pivot = <wide_t>bracket.high
+            else:
+                wanted = narrow_to(&wanted, &bracket, keys)
+                patience = patience_left(patience, n, bracket.inside)
+                keys, spare, n = spare, keys, bracket.inside
+                continue
+        below = split(keys, n, pivot, spare, keys, &above)
+        lesser = take_below(&wanted, below)
+        settle_ties(&wanted, n - below - above, pivot)
+        # The greater keys go first: that frees `keys` as the spare room of the lesser.
+        if wanted.first < wanted.last:
+            select(keys, above, spare + below, wanted, patience_left(patience, n, above))
+        patience = patience_left(patience, n, below)
+        keys, spare, n, wanted = spare, keys, below, lesser

@@ -1,0 +1,171 @@
+# Weighted quantiles. NumPy's result depends on the rounding of a running sum in sorted order,
+# so each slice's positions are sorted by key and the weights summed in that order.
+
+cdef struct Weighted:
+    Job* job
+    index_t which
+    int threads
+    int64_t* entries  # Positions of the valid values.
+    double* sums  # The running sum before each batch of entries.
+    int64_t* scratch  # For short sorts.
+
+
+cdef inline bint interrupted(Weighted* w, index_t batch) noexcept nogil:
+    return batch % 256 == 255 and stopped(&w.job.call)
+
+
+cdef index_t list_valid(Weighted* w) noexcept nogil:
+    cdef const Source* source = &w.job.source
+    cdef int64_t[GATHER_BATCH] positions, keys
+    cdef int64_t[MOST_WORDS] one
+    cdef int64_t top = Vec[int64_t].top()
+    cdef index_t batch, i, count, before, n = 0
+    cdef Span span
+    for batch in range(ceil_div(w.job.length, GATHER_BATCH)):
+        span = part_of(w.job.length, GATHER_BATCH, batch)
+        for i in range(span.count):
+            positions[i] = span.start + i
+        count = gather_keys(source, w.which, positions, span.count, <int64_t*>keys)
+        if count == POISONED or interrupted(w, batch):
+            return POISONED
+        before = n
+        for i in range(span.count):
+            w.entries[n] = positions[i]
+            n += keys[i] != top
+        for i in range(span.count if n - before < count else 0):
+            if keys[i] == top and gather_keys(source, w.which, &positions[i], 1, <int64_t*>one):
+                w.entries[n] = positions[i]
+                n += 1
+    return n
+
+
+cdef void sort_by_key(Weighted* w, int64_t* entries, index_t n) noexcept nogil:
+    """Sort positions by putting the leading bits of their keys above them.
+
+    Runs that those bits do not tell apart are sorted again, on the bits that follow.
+    """
+    cdef int64_t[GATHER_BATCH] keys
+    cdef int64_t least = Vec[int64_t].top(), most = Vec[int64_t].bottom(), prefix
+    cdef int position_bits = bit_length(w.job.length - 1), dropped
+    cdef index_t batches = ceil_div(n, GATHER_BATCH), batch, i, start = 0
+    cdef Span span
+    for batch in range(batches):
+        span = part_of(n, GATHER_BATCH, batch)
+        gather_keys(&w.job.source, w.which, entries + span.start, span.count, <int64_t*>keys)
+        key_range(<int64_t*>keys, span.count, &least, &most)
+        if interrupted(w, batch):
+            return
+    if least >= most:
+        return
+    dropped = max(0, bit_length(<uint64_t>most - <uint64_t>least) + position_bits - 63)
+    for batch in range(batches):
+        span = part_of(n, GATHER_BATCH, batch)
+        if batches > 1:
+            gather_keys(&w.job.source, w.which, entries + span.start, span.count, <int64_t*>keys)
+        for i in range(span.count):
+            entries[span.start + i] |= <int64_t>(
+                (<uint64_t>clamp(keys[i], least, most) - <uint64_t>least)
+                >> dropped << position_bits)
+        if interrupted(w, batch):
+            return
+    if n <= tuning.largest_copy:
+        finish_part(&w.job.call, Part(entries, n, Wanted(NULL, 0, n, 0, entries), tuning.patience),
+                    w.scratch)
+    else:
+        sort_keys(&w.job.call, w.threads, entries, n)
+    while start < n and atomic_get(&w.job.call.status) == RUNNING:
+        prefix, i = entries[start] >> position_bits, start
+        while i < n and entries[i] >> position_bits == prefix:
+            entries[i] ^= prefix << position_bits
+            i += 1
+        if dropped and i - start > 1:
+            sort_by_key(w, entries + start, i - start)
+        if start >> 17 != i >> 17:
+            stopped(&w.job.call)
+        start = i
+
+
+cdef double accumulate(Weighted* w, index_t n, index_t batch, double* sums) noexcept nogil:
+    """Running sums over one batch of entries. Returns the last."""
+    cdef int64_t[GATHER_BATCH] keys
+    cdef Span span = part_of(n, GATHER_BATCH, batch)
+    cdef double total = w.sums[batch]
+    cdef index_t i
+    if gather_keys(&w.job.weights, w.which, w.entries + span.start, span.count,
+                   <int64_t*>keys) < span.count:
+        return INFINITY
+    decode_doubles(&w.job.weights, <int64_t*>keys, span.count, sums)
+    for i in range(span.count):
+        total += sums[i]
+        sums[i] = total
+    return total
+
+
+cdef inline bint reaches(double partial, double total, double q) noexcept nogil:
+    # Leading zero weights do not reach even q = 0.
+    return partial / total >= q and partial / total > 0
+
+
+cdef void reduce_weighted_slice(Weighted* w) noexcept nogil:
+    cdef Job* job = w.job
+    cdef index_t n = list_valid(w), batches = ceil_div(max(n, 0), GATHER_BATCH)
+    cdef index_t batch, loaded = batches - 1, at = 0, i
+    cdef double[GATHER_BATCH] sums
+    cdef int64_t[MOST_WORDS] key
+    cdef double valid = n, total = 0
+    sort_by_key(w, w.entries, max(n, 0))
+    w.sums[0], key[0] = 0, 0
+    for batch in range(batches):
+        if atomic_get(&job.call.status) != RUNNING or interrupted(w, batch):
+            return
+        total = w.sums[batch + 1] = accumulate(w, n, batch, sums)
+    if n > 0 and not 0 < total < INFINITY:
+        atomic_set(&job.call.status, BAD_WEIGHTS)
+        return
+    report_empty(job, Span(w.which, 1), &valid)
+    batch = 0
+    for i in range(job.n_quantiles):
+        if n > 0:
+            while not reaches(w.sums[batch + 1], total, job.quantiles[i].q):
+                batch += 1
+            if batch != loaded:
+                accumulate(w, n, batch, sums)
+                loaded = batch
+            at = max(at, batch * GATHER_BATCH)
+            while at < min(n, (batch + 1) * GATHER_BATCH) - 1 and not reaches(
+                sums[at % GATHER_BATCH], total, job.quantiles[i].q
+            ):
+                at += 1
+            gather_keys(&job.source, w.which, w.entries + at, 1, <int64_t*>key)
+        finish(job, &job.quantiles[i], Span(w.which, 1), <int64_t*>key, <int64_t*>key, NULL,
+               &valid)
+
+
+cdef inline bint shares_each_slice(const Job* job) noexcept nogil:
+    return job.slices < job.call.threads or job.length > 1 << 21
+
+
+cdef void work_on_weighted(void* work, Tasks* tasks) noexcept nogil:
+    cdef Job* job = <Job*>work
+    cdef Pool pool = Pool(tasks.call, NULL, False)
+    cdef Weighted w = Weighted(
+        job, 0, job.call.threads if shares_each_slice(job) else 1,
+        <int64_t*>allocate(&pool, job.length * sizeof(int64_t)),
+        <double*>allocate(&pool, (job.length // GATHER_BATCH + 2) * sizeof(double)),
+        <int64_t*>allocate(
+            &pool, 2 * min(job.length, tuning.largest_copy) * sizeof(int64_t) + SLACK))
+    cdef Span mine
+    cdef index_t task
+    while not pool.failed and claim(tasks, &task):
+        mine = part_of(job.slices, job.task_size, task)
+        for w.which in range(mine.start, mine.start + mine.count):
+            reduce_weighted_slice(&w)
+    release(&pool)
+
+
+cdef void reduce_weighted(Job* job) noexcept nogil:
+    job.width = job.task_size = 1
+    if shares_each_slice(job):
+        share_out(&job.call, 1, job.slices, work_on_weighted, job)
+    else:
+        share_slices(job, work_on_weighted, job.length * sizeof(int64_t))

@@ -1,0 +1,166 @@
+"""How many threads a call gets, how they share its tasks, and how it is stopped."""
+
+from cython.parallel cimport parallel, threadid
+from libc.limits cimport INT_MAX
+from posix.time cimport CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME_ID, clock_gettime, timespec
+
+cdef extern from *:
+    """
+    #include <pthread.h>
+    #ifdef _OPENMP
+    #define OPENMP_VERSION _OPENMP
+    #else
+    #define OPENMP_VERSION 0
+    #define omp_get_max_threads() 1
+    #define omp_get_num_procs() 1
+    #endif
+    // A forked child would wait for ever on libgomp's threads. LLVM's runtime sees to itself.
+    #if defined(_OPENMP) && !defined(KMP_VERSION_MAJOR)
+    #define dismiss_threads() omp_pause_resource_all(omp_pause_soft)
+    #else
+    #define dismiss_threads()
+    #endif
+    """
+    int OPENMP_VERSION
+    int omp_get_max_threads() noexcept nogil
+    int omp_get_num_procs() noexcept nogil
+    void dismiss_threads() noexcept nogil
+    int pthread_atfork(void (*before)() noexcept nogil, void* parent,
+                       void (*child)() noexcept nogil)
+    # Without `except`, a handler's exception stays pending until the kernel has unwound.
+    int PyErr_CheckSignals() noexcept
+    unsigned long thread_ident "PyThread_get_thread_ident"() noexcept nogil
+
+cdef double SECONDS_PER_THREAD = 25e-6
+cdef double POLL_SECONDS = 0.03
+
+# A region ends only when all its threads have run, which takes milliseconds if another process
+# holds a core. Time that threads saved or lost is booked to `credit`. While it is negative,
+# short calls stay serial and a share of the passing time pays it back.
+cdef double SHORT_CALL_SECONDS = 0.02
+cdef double MOST_CREDIT_SECONDS = 0.01
+cdef double MOST_DEBT_SECONDS = 0.02
+cdef double REPAID_SHARE = 0.08
+cdef Py_ssize_t credit_ns = 0, booked_at_ns = 0
+
+cdef Py_ssize_t threads_in_use = 0
+cdef int ceiling = INT_MAX
+cdef int forced = 0
+
+openmp_version = OPENMP_VERSION
+
+
+cdef inline double clock(int which) noexcept nogil:
+    cdef timespec now
+    clock_gettime(which, &now)
+    return now.tv_sec + 1e-9 * now.tv_nsec
+
+
+cdef double credit() noexcept nogil:
+    cdef double passed = clock(CLOCK_MONOTONIC) - 1e-9 * atomic_get(&booked_at_ns)
+    return min(1e-9 * atomic_get(&credit_ns) + REPAID_SHARE * passed, MOST_CREDIT_SECONDS)
+
+
+cdef void book(double saved) noexcept nogil:
+    atomic_set(&credit_ns, <Py_ssize_t>(1e9 * max(credit() + saved, -MOST_DEBT_SECONDS)))
+    atomic_set(&booked_at_ns, <Py_ssize_t>(1e9 * clock(CLOCK_MONOTONIC)))
+
+
+cdef int allowed_threads() noexcept nogil:
+    return min(omp_get_max_threads(), omp_get_num_procs(), ceiling)
+
+
+cdef void begin_call(Call* call, double seconds) noexcept nogil:
+    """Reserve threads for work that would take one thread about `seconds`."""
+    cdef int allowed, wanted
+    cdef Py_ssize_t others
+    call[0] = Call(status=RUNNING, threads=1, reserved=0, caller=thread_ident(), next_poll=0)
+    if forced:
+        call.threads = forced
+    elif seconds >= 2 * SECONDS_PER_THREAD and (seconds > SHORT_CALL_SECONDS or credit() > 0):
+        allowed = allowed_threads()
+        wanted = <int>min(<double>allowed, seconds / SECONDS_PER_THREAD)
+        others = atomic_add(&threads_in_use, wanted)
+        call.threads = max(1, min(wanted, allowed - others))
+        atomic_add(&threads_in_use, call.threads - wanted)
+        call.reserved = call.threads
+
+
+cdef void end_call(Call* call) noexcept nogil:
+    if call.reserved:
+        atomic_add(&threads_in_use, -call.reserved)
+
+
+cdef bint stopped(Call* call) noexcept nogil:
+    """Whether the call has failed. On the caller's thread, also runs signal handlers."""
+    cdef double now
+    if atomic_get(&call.status) == RUNNING and thread_ident() == call.caller:
+        now = clock(CLOCK_MONOTONIC)
+        if now > call.next_poll:
+            if call.next_poll:
+                with gil:
+                    if PyErr_CheckSignals():
+                        atomic_set(&call.status, INTERRUPTED)
+            call.next_poll = now + POLL_SECONDS
+    return atomic_get(&call.status) != RUNNING
+
+
+cdef bint claim(Tasks* tasks, Py_ssize_t* task) noexcept nogil:
+    """Take the next task, unless there is none or the call has failed."""
+    task[0] = atomic_add(&tasks.next, 1)
+    if task[0] >= tasks.count or (task[0] and stopped(tasks.call)):
+        return False
+    if thread_ident() == tasks.call.caller:
+        tasks.done_by_caller += 1
+    return True
+
+
+cdef void share_out(Call* call, int threads, Py_ssize_t count, Worker worker,
+                    void* work) noexcept nogil:
+    """Run `worker` on up to `threads` threads, which claim the `count` tasks between them."""
+    cdef Tasks tasks = Tasks(call, count, 0, 0)
+    cdef double started
+    cdef double[1] busy  # An array is shared with the region; a scalar would be private.
+    if atomic_get(&call.status) != RUNNING:
+        return
+    if threads < 2 or count < 2:
+        worker(work, &tasks)
+        return
+    started = clock(CLOCK_MONOTONIC)
+    with parallel(num_threads=min(threads, count)):
+        if threadid() == 0:
+            busy[0] = clock(CLOCK_THREAD_CPUTIME_ID)
+        worker(work, &tasks)
+        if threadid() == 0:
+            busy[0] = clock(CLOCK_THREAD_CPUTIME_ID) - busy[0]
+    if tasks.done_by_caller:
+        book(busy[0] * count / tasks.done_by_caller - (clock(CLOCK_MONOTONIC) - started))
+
+
+cdef void before_fork() noexcept nogil:
+    if ceiling > 1:
+        dismiss_threads()
+
+
+cdef void after_fork() noexcept nogil:
+    global threads_in_use
+    threads_in_use = 0
+
+
+def configure(int most_threads):
+    """Cap the threads of every call and prepare for forks. Called once, at import."""
+    global ceiling
+    ceiling = most_threads
+    if pthread_atfork(before_fork, NULL, after_fork):
+        raise MemoryError("no memory to register nanstats' fork handlers")
+
+
+def max_threads():
+    """The most threads that a call from this thread would use now."""
+    return allowed_threads()
+
+
+def force(int threads):
+    """For tests: use this many threads whatever the work and the machine; 0 undoes it."""
+    global forced
+    forced = threads

@@ -1,0 +1,322 @@
+// Vectors of 16-, 32- and 64-bit signed integers, as wide as the compiler flags allow.
+// Everything is a GCC/Clang vector extension unless an intrinsic gives better code.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#if defined(__AVX512BW__)
+#define VEC_BYTES 64
+#elif defined(__AVX2__)
+#define VEC_BYTES 32
+#else
+#define VEC_BYTES 16
+#endif
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+#define VEC_INLINE inline __attribute__((always_inline))
+
+namespace {
+
+template <class T, int Bytes>
+struct Register {
+    typedef T type __attribute__((vector_size(Bytes)));
+};
+
+// Lane i of the result is lane Pattern::at(i) of a and b laid end to end.
+template <class Pattern, class R, size_t... I>
+VEC_INLINE R shuffle(R a, R b, std::index_sequence<I...>) {
+#if defined(__clang__)
+    return __builtin_shufflevector(a, b, Pattern::at(I)...);
+#else
+    return __builtin_shuffle(a, b, R{Pattern::at(I)...});
+#endif
+}
+
+template <class Pattern, class R>
+VEC_INLINE R shuffle(R a, R b) {
+    return shuffle<Pattern>(a, b, std::make_index_sequence<sizeof(R) / sizeof(a[0])>{});
+}
+
+template <int Bits>
+struct XorLanes {
+    static constexpr int at(int i) { return i ^ Bits; }
+};
+
+// Zips the low or high halves of each 16-byte piece.
+template <int Lanes, int Piece, int High>
+struct ZipPieces {
+    static constexpr int at(int i) {
+        return i / Piece * Piece + High * Piece / 2 + i % Piece / 2 + i % 2 * Lanes;
+    }
+};
+
+#if VEC_BYTES == 32
+// For each lane mask, the 32-bit permutation that moves the chosen lanes to the front.
+template <int Lanes>
+struct PackTable {
+    alignas(32) int32_t order[1 << Lanes][8] = {};
+    constexpr PackTable() {
+        for (int mask = 0; mask < 1 << Lanes; mask++)
+            for (int word = 0, next = 0; word < 8; word++)
+                if (mask >> (word * Lanes / 8) & 1) order[mask][next++] = word;
+    }
+};
+template <int Lanes>
+constexpr PackTable<Lanes> pack_table;
+#endif
+
+// Picks the AVX-512 intrinsic for T: BY_WIDTH(_mm512_add_epi, , a, b).
+#define BY_WIDTH(stem, suffix, ...)                                           \
+    if constexpr (sizeof(T) == 2) return {(Result)stem##16##suffix(__VA_ARGS__)}; \
+    else if constexpr (sizeof(T) == 4) return {(Result)stem##32##suffix(__VA_ARGS__)}; \
+    else return {(Result)stem##64##suffix(__VA_ARGS__)}
+
+template <class T>
+struct Mask {
+#if VEC_BYTES == 64
+    using Bits = std::conditional_t<sizeof(T) == 2, __mmask32,
+                                    std::conditional_t<sizeof(T) == 4, __mmask16, __mmask8>>;
+#else
+    using Bits = typename Register<T, VEC_BYTES>::type;
+#endif
+    Bits bits;
+
+    static VEC_INLINE Mask none() { return {Bits{}}; }
+    VEC_INLINE Mask operator&(Mask other) const { return {Bits(bits & other.bits)}; }
+    VEC_INLINE Mask operator|(Mask other) const { return {Bits(bits | other.bits)}; }
+    VEC_INLINE Mask operator~() const { return {Bits(~bits)}; }
+    VEC_INLINE bool any() const {
+#if VEC_BYTES == 64
+        return bits != 0;
+#elif VEC_BYTES == 32
+        return _mm256_movemask_epi8((__m256i)bits) != 0;
+#else
+        auto halves = (Register<int64_t, 16>::type)bits;
+        return (halves[0] | halves[1]) != 0;
+#endif
+    }
+};
+
+template <class T>
+struct Vec {
+    using Raw = typename Register<T, VEC_BYTES>::type;
+    using Unsigned = typename Register<std::make_unsigned_t<T>, VEC_BYTES>::type;
+    using Piece = typename Register<T, 16>::type;
+    static constexpr int LANES = VEC_BYTES / sizeof(T), PIECE = 16 / sizeof(T);
+    Raw raw;
+
+    static constexpr ptrdiff_t lanes() { return LANES; }
+    static constexpr ptrdiff_t piece() { return PIECE; }
+    static constexpr T top() { return std::numeric_limits<T>::max(); }
+    static constexpr T bottom() { return std::numeric_limits<T>::min(); }
+
+    static VEC_INLINE Vec splat(T value) { return {Raw{} + value}; }
+    template <size_t... I>
+    static VEC_INLINE Vec iota(std::index_sequence<I...>) { return {Raw{I...}}; }
+    static VEC_INLINE Vec iota() { return iota(std::make_index_sequence<LANES>{}); }
+
+    typedef Raw Unaligned __attribute__((aligned(1), may_alias));
+    static VEC_INLINE Vec load(const void* from) { return {*(const Unaligned*)from}; }
+    VEC_INLINE void store(T* to) const { *(Unaligned*)to = raw; }
+
+    // Arithmetic wraps.
+    VEC_INLINE Vec operator+(Vec b) const { return {Raw((Unsigned)raw + (Unsigned)b.raw)}; }
+    VEC_INLINE Vec operator-(Vec b) const { return {Raw((Unsigned)raw - (Unsigned)b.raw)}; }
+    VEC_INLINE Vec operator&(Vec b) const { return {raw & b.raw}; }
+    VEC_INLINE Vec operator^(Vec b) const { return {raw ^ b.raw}; }
+    VEC_INLINE Vec operator<<(int bits) const { return {Raw((Unsigned)raw << bits)}; }
+    VEC_INLINE Vec operator>>(int bits) const { return {raw >> bits}; }
+    VEC_INLINE Vec unsigned_shift(int bits) const { return {Raw((Unsigned)raw >> bits)}; }
+    VEC_INLINE Vec sign() const { return *this >> (8 * sizeof(T) - 1); }
+
+    template <int Bits>
+    VEC_INLINE Vec swap_lanes() const { return {shuffle<XorLanes<Bits>>(raw, raw)}; }
+
+    VEC_INLINE Vec swap_bytes() const {
+        auto bytes = (Register<int8_t, VEC_BYTES>::type)raw;
+        return {(Raw)shuffle<XorLanes<sizeof(T) - 1>>(bytes, bytes)};
+    }
+
+#if VEC_BYTES == 64
+    VEC_INLINE __m512i native() const { return (__m512i)raw; }
+    VEC_INLINE Mask<T> above(Vec b) const {
+        using Result = typename Mask<T>::Bits;
+        BY_WIDTH(_mm512_cmpgt_epi, _mask, native(), b.native());
+    }
+    VEC_INLINE Mask<T> equals(Vec b) const {
+        using Result = typename Mask<T>::Bits;
+        BY_WIDTH(_mm512_cmpeq_epi, _mask, native(), b.native());
+    }
+    VEC_INLINE Vec replace(Mask<T> where, Vec b) const {
+        using Result = Raw;
+        BY_WIDTH(_mm512_mask_mov_epi, , native(), where.bits, b.native());
+    }
+    VEC_INLINE Vec count(Mask<T> where) const {
+        using Result = Raw;
+        BY_WIDTH(_mm512_mask_sub_epi, , native(), where.bits, native(), splat(-1).native());
+    }
+    VEC_INLINE Vec min(Vec b) const {
+        using Result = Raw;
+        BY_WIDTH(_mm512_min_epi, , native(), b.native());
+    }
+    VEC_INLINE Vec max(Vec b) const {
+        using Result = Raw;
+        BY_WIDTH(_mm512_max_epi, , native(), b.native());
+    }
+#else
+    VEC_INLINE Mask<T> above(Vec b) const {
+#if defined(__SSE2__) && !defined(__SSE4_2__)
+        if constexpr (sizeof(T) == 8) {  // No 64-bit compare: the sign of b - a, less overflow.
+            Vec difference = b - *this;
+            return {(difference ^ ((b ^ *this) & (difference ^ b))).sign().raw};
+        }
+#endif
+        return {Raw(raw > b.raw)};
+    }
+    VEC_INLINE Mask<T> equals(Vec b) const { return {Raw(raw == b.raw)}; }
+    VEC_INLINE Vec replace(Mask<T> where, Vec b) const {
+        return {raw ^ ((raw ^ b.raw) & where.bits)};
+    }
+    // Adds one in the chosen lanes.
+    VEC_INLINE Vec count(Mask<T> where) const { return *this - Vec{where.bits}; }
+
+    template <bool Max>
+    VEC_INLINE Vec extreme(Vec b) const {
+        // GCC turns a pair of ternaries into a compare and two blends, so name the instruction.
+#if VEC_BYTES == 32
+        __m256i x = (__m256i)raw, y = (__m256i)b.raw;
+        if (sizeof(T) == 2) return {Raw(Max ? _mm256_max_epi16(x, y) : _mm256_min_epi16(x, y))};
+        if (sizeof(T) == 4) return {Raw(Max ? _mm256_max_epi32(x, y) : _mm256_min_epi32(x, y))};
+#elif defined(__SSE2__)
+        __m128i x = (__m128i)raw, y = (__m128i)b.raw;
+        if (sizeof(T) == 2) return {Raw(Max ? _mm_max_epi16(x, y) : _mm_min_epi16(x, y))};
+#else
+        if (sizeof(T) < 8)
+            return {Max ? (raw > b.raw ? raw : b.raw) : (raw < b.raw ? raw : b.raw)};
+#endif
+        Raw exchange = (raw ^ b.raw) & above(b).bits;
+        return {(Max ? b.raw : raw) ^ exchange};
+    }
+    VEC_INLINE Vec min(Vec b) const { return extreme<false>(b); }
+    VEC_INLINE Vec max(Vec b) const { return extreme<true>(b); }
+#endif
+
+    template <int Bits = LANES / 2, class Combine>
+    VEC_INLINE T fold(Combine combine) const {
+        if constexpr (Bits == 0) return raw[0];
+        else return combine(*this, swap_lanes<Bits>()).template fold<Bits / 2>(combine);
+    }
+    VEC_INLINE T sum() const { return fold([](Vec a, Vec b) { return a + b; }); }
+    VEC_INLINE T least() const { return fold([](Vec a, Vec b) { return a.min(b); }); }
+    VEC_INLINE T greatest() const { return fold([](Vec a, Vec b) { return a.max(b); }); }
+
+    // Stores the chosen lanes side by side and returns their number. Clobbers a whole vector.
+    VEC_INLINE ptrdiff_t pack(Mask<T> chosen, T* to) const {
+        static_assert(sizeof(T) > 2);
+#if VEC_BYTES == 64
+        // Merging into the source avoids a false dependency on AMD; a compressing store is slow.
+        Vec{sizeof(T) == 4 ? (Raw)_mm512_mask_compress_epi32(native(), chosen.bits, native())
+                           : (Raw)_mm512_mask_compress_epi64(native(), chosen.bits, native())}
+            .store(to);
+        return __builtin_popcountll(chosen.bits);
+#elif VEC_BYTES == 32
+        unsigned bits = sizeof(T) == 4 ? _mm256_movemask_ps((__m256)chosen.bits)
+                                       : _mm256_movemask_pd((__m256d)chosen.bits);
+        __m256i order = (__m256i)load(pack_table<LANES>.order[bits]).raw;
+        Vec{(Raw)_mm256_permutevar8x32_epi32((__m256i)raw, order)}.store(to);
+        return __builtin_popcountll(bits);
+#else
+        ptrdiff_t kept = 0;
+        for (int i = 0; i < LANES; i++) {
+            to[kept] = raw[i];
+            kept -= chosen.bits[i];
+        }
+        return kept;
+#endif
+    }
+
+    // One register's worth of unsigned items, each zero-extended to T.
+    template <class Item, class R>
+    static VEC_INLINE R widen(const char* from) {
+        constexpr int bytes = sizeof(R) / sizeof(T) * sizeof(Item);
+#if VEC_BYTES > 16
+#define WIDEN(prefix)                                                         \
+    if constexpr (sizeof(Item) == 1 && sizeof(T) == 2) return (R)prefix##_cvtepu8_epi16(x);  \
+    else if constexpr (sizeof(Item) == 1 && sizeof(T) == 4) return (R)prefix##_cvtepu8_epi32(x); \
+    else if constexpr (sizeof(Item) == 1) return (R)prefix##_cvtepu8_epi64(x);               \
+    else if constexpr (sizeof(Item) == 2 && sizeof(T) == 4) return (R)prefix##_cvtepu16_epi32(x); \
+    else if constexpr (sizeof(Item) == 2) return (R)prefix##_cvtepu16_epi64(x);              \
+    else return (R)prefix##_cvtepu32_epi64(x)
+        if constexpr (sizeof(Item) < sizeof(T)) {
+            typename Register<long long, (bytes > 16 ? 32 : 16)>::type x = {};
+            if constexpr (bytes < 16) {
+                long long low = 0;
+                memcpy(&low, from, bytes);
+                x[0] = low;
+            } else {
+                memcpy(&x, from, bytes);
+            }
+            if constexpr (sizeof(R) == 16) { WIDEN(_mm); }
+            else if constexpr (sizeof(R) == 32) { WIDEN(_mm256); }
+            else { WIDEN(_mm512); }
+        }
+#undef WIDEN
+#endif
+        typename Register<Item, bytes>::type items;
+        memcpy(&items, from, bytes);
+        return __builtin_convertvector(items, R);
+    }
+
+    template <class Item>
+    static VEC_INLINE Vec load_items(const Item* from) {
+        return {widen<Item, Raw>((const char*)from)};
+    }
+
+    // Reads PIECE items from each of LANES lines, `stride` bytes apart, and stores the first
+    // `rows` rows of the transpose. Pieces are joined by the loads, so no shuffle crosses them.
+    template <class Item>
+    static VEC_INLINE void transpose(const Item* from, ptrdiff_t stride, T* to, ptrdiff_t pitch,
+                                     ptrdiff_t rows) {
+        Raw v[PIECE], zipped[PIECE];
+#pragma GCC unroll 8
+        for (int i = 0; i < PIECE; i++) {
+            auto line = [&](int piece) {
+                return widen<Item, Piece>((const char*)from + (piece * PIECE + i) * stride);
+            };
+#if VEC_BYTES == 64
+            __m512i joined = _mm512_castsi128_si512((__m128i)line(0));
+            joined = _mm512_inserti32x4(joined, (__m128i)line(1), 1);
+            joined = _mm512_inserti32x4(joined, (__m128i)line(2), 2);
+            v[i] = (Raw)_mm512_inserti32x4(joined, (__m128i)line(3), 3);
+#elif VEC_BYTES == 32
+            v[i] = (Raw)_mm256_set_m128i((__m128i)line(1), (__m128i)line(0));
+#else
+            v[i] = line(0);
+#endif
+        }
+#pragma GCC unroll 3
+        for (int round = 1; round < PIECE; round *= 2) {
+#pragma GCC unroll 4
+            for (int i = 0; i < PIECE / 2; i++) {
+                zipped[2 * i] = shuffle<ZipPieces<LANES, PIECE, 0>>(v[i], v[i + PIECE / 2]);
+                zipped[2 * i + 1] = shuffle<ZipPieces<LANES, PIECE, 1>>(v[i], v[i + PIECE / 2]);
+            }
+#pragma GCC unroll 8
+            for (int i = 0; i < PIECE; i++) v[i] = zipped[i];
+        }
+#pragma GCC unroll 8
+        for (int i = 0; i < PIECE; i++)
+            if (i < rows) Vec{v[i]}.store(to + i * pitch);
+    }
+};
+
+#undef BY_WIDTH
+
+}  // namespace

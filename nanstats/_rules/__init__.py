@@ -1,0 +1,1 @@
+"""What a result must be, whichever backend computes it."""

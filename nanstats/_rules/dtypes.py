@@ -1,0 +1,38 @@
+"""The dtype of a result, and how a dtype spells "missing"."""
+
+from typing import Any
+
+import numpy as np
+
+DType = np.dtype[Any]
+
+
+def selected_dtype(values: DType) -> DType:
+    """For a result that is one of the values."""
+    return values.newbyteorder("=")
+
+
+def interpolated_dtype(values: DType, q: DType | None) -> DType:
+    """For a result between two values. `q` is None for a median or a Python number."""
+    if values.kind in "mMO":
+        return selected_dtype(values)
+    if q is not None:
+        return np.result_type(values, q if q.kind in "fO" else np.float64)
+    return selected_dtype(values) if values.kind in "fc" else np.dtype(np.float64)
+
+
+def has_nan(dtype: DType) -> bool:
+    """Whether the dtype has a NaN or a NaT."""
+    return dtype.kind in "fcmMO"
+
+
+def _quick_result_dtypes() -> list[tuple[DType, DType, DType] | None]:
+    table: list[tuple[DType, DType, DType] | None] = [None] * (np.dtype(np.float16).num + 1)
+    for dtype in map(np.dtype, "?bBhHiIlLqQefd"):
+        strong = interpolated_dtype(dtype, np.dtype(np.float64))
+        table[dtype.num] = (selected_dtype(dtype), interpolated_dtype(dtype, None), strong)
+    return table
+
+
+# The rules above by type number: selected, interpolated by a weak q, and by a float64 q.
+QUICK_RESULT_DTYPES = _quick_result_dtypes()
