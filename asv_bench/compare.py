@@ -51,7 +51,7 @@ def fastest_peer(case: Case, inputs: list[np.ndarray]) -> tuple[float, str]:
             start = time.perf_counter()
             result = peer(inputs[0])
             first_call = time.perf_counter() - start
-        except (TypeError, ValueError, NotImplementedError):
+        except (IndexError, NotImplementedError, TypeError, ValueError):
             continue
         hopeless = first_call > max(0.02, 2.5 * best[0])
         if not hopeless and agree(expected, result):

@@ -14,6 +14,7 @@ cnp.import_array()
 
 include "base.pxi"
 include "layout.pxi"
+include "lookahead.pxi"
 include "fetch.pxi"
 include "keys.pxi"
 include "select.pxi"

@@ -20,6 +20,7 @@ ctypedef fused item_t:
 
 cdef enum:
     CACHE_LINE = 64
+    STACK_BYTES = 24 << 10
     MOST_WORDS = 8  # Of 64 bits, in a vector.
     # Bytes after an array of keys that a kernel may read or overwrite.
     SLACK = 16 * VEC_BYTES
@@ -36,7 +37,10 @@ cdef struct Tuning:
     int patience  # Poor pivots that selection accepts before it bisects the range of keys.
     double margin  # Half the width of a long slice's bracket, in standard deviations.
 
-cdef Tuning tuning = Tuning(
+    index_t x[8]
+
+cdef Tuning tuning = dict(
+    x=[0,0,0,0,0,0,0,0],
     short_scale=1,
     longest_medium=1 << 15,
     most_brackets=8,
@@ -84,11 +88,22 @@ cdef struct Pool:
     Call* call
     void* newest
     bint failed
+    char* free  # Optional memory of the owner's, used first: it spares small calls a malloc.
+    index_t free_bytes
+
+
+cdef inline Pool new_pool(Call* call) noexcept nogil:
+    return Pool(call, NULL, False, NULL, 0)
 
 
 cdef void* allocate(Pool* pool, index_t size) noexcept nogil:
     """Aligned memory followed by `SLACK`. A failure marks the pool and stops the call."""
-    cdef void** block = <void**>PyMem_RawMalloc(sizeof(void*) + CACHE_LINE + size + SLACK)
+    cdef void** block
+    size += CACHE_LINE + SLACK
+    if size <= pool.free_bytes:
+        pool.free_bytes -= size
+        return <void*>round_up(<index_t>(pool.free + pool.free_bytes), CACHE_LINE)
+    block = <void**>PyMem_RawMalloc(sizeof(void*) + size)
     if block == NULL:
         pool.failed = True
         atomic_set(&pool.call.status, NO_MEMORY)

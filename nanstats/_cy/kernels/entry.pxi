@@ -24,7 +24,11 @@ cdef index_t longest_short(const Job* job) noexcept nogil:
 
 
 cdef index_t longest_medium(const Job* job) noexcept nogil:
-    return tuning.longest_medium * (1 if job.n_quantiles <= tuning.most_brackets else 4)
+    if job.n_quantiles > tuning.most_brackets:
+        return tuning.longest_medium * 4
+    if job.slices > 1 and interleaved(&job.source.planes[VALUES]):  # Many are held at once.
+        return tuning.longest_medium * 3 // 8
+    return tuning.longest_medium
 
 
 cdef void run_kernel(Job* job) noexcept nogil:

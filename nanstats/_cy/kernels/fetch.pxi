@@ -67,7 +67,8 @@ cdef inline void copy_transposed(const item_t* end, Rectangle r, key_t* to,
         while row < r.rows:
             if sparse and row * sizeof(item_t) % CACHE_LINE == 0:
                 for lane in range(lanes):
-                    prefetch(lines + ahead + lane * stride + row * sizeof(item_t))
+                    prefetch(lines + ahead + lane * stride + min(
+                        (row + 1) * sizeof(item_t) + CACHE_LINE, r.rows * sizeof(item_t)) - 1)
             Vec[key_t].transpose(<const item_t*>lines + row, stride, to + row * pitch + column,
                                  pitch, r.rows - row)
             row += piece

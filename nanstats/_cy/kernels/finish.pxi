@@ -63,18 +63,21 @@ cdef void finish_as(const Job* job, item_t* results, const key_t* low, const key
             results[i] = results[i] if valid[i] > 0 else filler
 
 
-cdef void finish(const Job* job, const Quantile* quantile, Span slices, const key_t* low,
+cdef inline char* result_at(const Job* job, const Quantile* quantile, index_t which) noexcept nogil:
+    return job.result + (quantile.row * job.slices + which) * (job.result_bits >> 3)
+
+
+cdef void finish(const Job* job, void* results, index_t count, const key_t* low,
                  const key_t* high, const double* fraction, const double* valid) noexcept nogil:
-    """Store one quantile of up to `BATCH` slices. `valid` may be NULL if all have a result."""
-    cdef index_t at = quantile.row * job.slices + slices.start, count = slices.count
+    """Store up to `BATCH` results. `valid` may be NULL if no slice is without one."""
     if job.result_bits == 8:
-        finish_as(job, <uint8_t*>job.result + at, low, high, fraction, valid, count)
+        finish_as(job, <uint8_t*>results, low, high, fraction, valid, count)
     elif job.result_bits == 16:
-        finish_as(job, <uint16_t*>job.result + at, low, high, fraction, valid, count)
+        finish_as(job, <uint16_t*>results, low, high, fraction, valid, count)
     elif job.result_bits == 32:
-        finish_as(job, <uint32_t*>job.result + at, low, high, fraction, valid, count)
+        finish_as(job, <uint32_t*>results, low, high, fraction, valid, count)
     else:
-        finish_as(job, <uint64_t*>job.result + at, low, high, fraction, valid, count)
+        finish_as(job, <uint64_t*>results, low, high, fraction, valid, count)
 
 
 cdef void report_empty(Job* job, Span slices, const double* valid) noexcept nogil:
@@ -88,17 +91,59 @@ cdef void report_empty(Job* job, Span slices, const double* valid) noexcept nogi
             job.is_empty[slices.start + i] = valid[i] == 0
 
 
-cdef void finish_slice(Job* job, index_t which, const Ranks* ranks, wide_t* tag) noexcept nogil:
-    """Store all quantiles of one slice."""
+# Results of single slices, which wait here until there are enough to finish together.
+cdef struct Queue:
+    index_t count
+    int64_t low[BATCH]
+    int64_t high[BATCH]
+    double fraction[BATCH]
+    double valid[BATCH]
+    char* to[BATCH]
+
+
+cdef inline void scatter(const Queue* queue, const item_t* results) noexcept nogil:
+    cdef index_t i
+    for i in range(queue.count):
+        (<item_t*>queue.to[i])[0] = results[i]
+
+
+cdef void flush_queue(const Job* job, Queue* queue) noexcept nogil:
+    cdef uint64_t[BATCH] results
+    finish(job, results, queue.count, <int64_t*>queue.low, <int64_t*>queue.high, queue.fraction,
+           queue.valid)
+    if job.result_bits == 8:
+        scatter(queue, <uint8_t*>results)
+    elif job.result_bits == 16:
+        scatter(queue, <uint16_t*>results)
+    elif job.result_bits == 32:
+        scatter(queue, <uint32_t*>results)
+    else:
+        scatter(queue, <uint64_t*>results)
+    queue.count = 0
+
+
+cdef inline void enqueue(const Job* job, Queue* queue, char* to, int64_t low, int64_t high,
+                         double fraction, double valid) noexcept nogil:
+    cdef index_t i = queue.count
+    queue.low[i], queue.high[i], queue.fraction[i], queue.valid[i] = low, high, fraction, valid
+    queue.to[i] = to
+    queue.count += 1
+    if queue.count == BATCH:
+        flush_queue(job, queue)
+
+
+cdef inline void enqueue_slice(Job* job, Queue* queue, index_t which, const Ranks* ranks,
+                               wide_t* tag) noexcept nogil:
     cdef const wide_t* found = <const wide_t*>ranks.found
-    cdef double valid = ranks.valid, fraction = 0
-    cdef wide_t low = 0, high = 0
+    cdef double valid = ranks.valid
+    cdef char* to
     cdef index_t i
     if valid == 0:
         report_empty(job, Span(which, 1), &valid)
     for i in range(job.n_quantiles):
+        to = result_at(job, &job.quantiles[i], which)
         if valid > 0:
-            low, high = found[ranks.low_at[i]], found[ranks.high_at[i]]
-            fraction = locate(job.method, valid, job.quantiles[i].q).fraction
-        finish(job, &job.quantiles[i], Span(which, 1), &low, &high, &fraction,
-               <double*>NULL if valid > 0 else &valid)
+            enqueue(job, queue, to, found[ranks.low_at[i]], found[ranks.high_at[i]],
+                    ranks.fraction[i], valid)
+        else:
+            enqueue(job, queue, to, 0, 0, 0, valid)

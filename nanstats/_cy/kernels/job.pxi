@@ -33,16 +33,18 @@ cdef struct Ranks:
     int64_t* found
     index_t* low_at  # Each quantile's lower rank, as an index into `ranks`.
     index_t* high_at
+    double* fraction
     index_t count, valid
 
 
 cdef inline void allocate_ranks(Ranks* ranks, const Job* job, Pool* pool) noexcept nogil:
     cdef index_t n = job.n_quantiles
-    ranks.ranks = <int64_t*>allocate(pool, 6 * n * sizeof(int64_t))
+    ranks.ranks = <int64_t*>allocate(pool, 7 * n * sizeof(int64_t))
     if not pool.failed:
         ranks.found = ranks.ranks + 2 * n
         ranks.low_at = <index_t*>ranks.found + 2 * n
         ranks.high_at = ranks.low_at + n
+        ranks.fraction = <double*>ranks.high_at + n
     ranks.count, ranks.valid = 0, 0
 
 
@@ -67,6 +69,7 @@ cdef inline Wanted plan_ranks(Ranks* ranks, const Job* job, index_t valid) noexc
             position = locate(job.method, valid, job.quantiles[i].q)
             ranks.low_at[i] = add_rank(ranks, <int64_t>position.low)
             ranks.high_at[i] = add_rank(ranks, <int64_t>position.high)
+            ranks.fraction[i] = position.fraction
     return Wanted(ranks.ranks, 0, ranks.count, 0, ranks.found)
 
 

@@ -26,8 +26,15 @@ cdef struct Source:
 cdef struct Block:
     const char* planes[PLANES]
     index_t pitch[PLANES]
+    Lookahead* ahead
 
-# Tags for the two builds of `convert`.
+# Runs of `length` vectors, down the columns or along a row, that start side by side.
+cdef struct Sweep:
+    index_t row, column
+    bint downwards
+    index_t length, runs
+
+# Tags for the two builds of `convert_as`.
 cdef struct PlainFloats:
     char unused
 cdef struct Anything:
@@ -85,81 +92,80 @@ cdef void fetch(Block* block, const Source* source, bint slice_per_column, Span 
         scratch += rows.count * pitch
 
 
-cdef inline Vec[key_t] convert(input_t* tag, const Source* source, const Block* block,
-                               index_t row, index_t column, bint downwards, index_t vectors,
-                               key_t* keys, Vec[key_t]& nans) noexcept nogil:
-    """Convert a column or a row of vectors to adjacent keys; count the missing in each lane."""
+cdef inline void convert_as(input_t* tag, const Source* source, const Block* block, Sweep sweep,
+                            key_t* keys, key_t* valid) noexcept nogil:
     cdef int spare_bits = 8 * sizeof(key_t) - source.bits
     cdef Kind kind = source.kind
-    cdef bint swapped = source.swapped, has_nodata = source.has_nodata
+    cdef bint swapped = source.swapped
     cdef Vec[key_t] zero = Vec[key_t].splat(0), top = Vec[key_t].splat(Vec[key_t].top())
     cdef Vec[key_t] sign_bit = Vec[key_t].splat(Vec[key_t].bottom())
     cdef Vec[key_t] infinity = Vec[key_t].splat(<key_t>infinity_bits(source.bits)) << spare_bits
     cdef Vec[key_t] nodata = Vec[key_t].splat(<key_t>source.nodata) << spare_bits
     cdef Vec[key_t] compared = top if kind == FLOAT and source.nodata == 0 else top ^ sign_bit
-    cdef Vec[key_t] missing = zero, nan_count = zero, raw, key
+    cdef Vec[key_t] missing, nans, counts, raw, key
     cdef Mask[key_t] is_nan, left_out
-    cdef index_t start = row * block.pitch[VALUES] + column * sizeof(key_t)
-    cdef const char* values = block.planes[VALUES] + start
+    cdef const char* values
     cdef const char* shown = block.planes[SHOWN]
     cdef const char* hidden = block.planes[HIDDEN]
-    cdef index_t mask_pitch = max(block.pitch[SHOWN], block.pitch[HIDDEN])
-    cdef index_t at = row * mask_pitch + column * sizeof(key_t)
-    cdef index_t step = block.pitch[VALUES] if downwards else VEC_BYTES
-    cdef index_t mask_step = mask_pitch if downwards else VEC_BYTES
-    cdef index_t ahead = 512 if downwards else 4096, _
-    for _ in range(vectors):
-        prefetch(values + ahead)
-        raw = Vec[key_t].load(values)
-        if input_t is Anything:
-            # Narrow items are moved to the top of the lane, where one rule fits all widths.
-            raw = raw.swap_bytes() if swapped else raw << spare_bits
-        if input_t is PlainFloats or kind == FLOAT:
-            is_nan = (raw & top).above(infinity)
-            key = raw ^ (raw.sign() & top)
-        else:
-            is_nan = raw.equals(sign_bit) if kind == TIME else Mask[key_t].none()
-            if kind == BOOL:
-                raw = raw.replace(~raw.equals(zero), Vec[key_t].splat(1) << spare_bits)
-            key = raw ^ sign_bit if kind == UNSIGNED or kind == BOOL else raw
-        if input_t is Anything:
-            key = key >> spare_bits
-            left_out = (raw & compared).equals(nodata) if has_nodata else Mask[key_t].none()
-            if shown != NULL:
-                left_out = left_out | Vec[key_t].load(shown + at).equals(zero)
-            if hidden != NULL:
-                left_out = left_out | Vec[key_t].load(hidden + at).above(zero)
-            nan_count = nan_count.count(is_nan & ~left_out)
-            is_nan = is_nan | left_out
-            at += mask_step
-        key.replace(is_nan, top).store(keys)
-        missing = missing.count(is_nan)
-        values += step
-        keys += Vec[key_t].lanes()
-    nans = missing if input_t is PlainFloats else nan_count
-    return missing
+    cdef index_t mask_pitch = max(block.pitch[SHOWN], block.pitch[HIDDEN]), at
+    cdef index_t step = block.pitch[VALUES] if sweep.downwards else VEC_BYTES
+    cdef index_t mask_step = mask_pitch if sweep.downwards else VEC_BYTES
+    cdef index_t run, left, stint, _
+    if not source.has_nodata:  # Nothing matches.
+        compared, nodata = zero, top
+    for run in range(sweep.runs):
+        at = sweep.column * sizeof(key_t) + run * VEC_BYTES
+        values = block.planes[VALUES] + sweep.row * block.pitch[VALUES] + at
+        at += sweep.row * mask_pitch
+        missing = nans = zero
+        left = sweep.length
+        while left:
+            stint = min(left, STINT)
+            left -= stint
+            worked(block.ahead, stint)
+            for _ in range(stint):
+                raw = Vec[key_t].load(values)
+                if input_t is Anything:
+                    # Narrow items are moved to the top of the lane, where one rule fits all widths.
+                    raw = raw.swap_bytes() if swapped else raw << spare_bits
+                if input_t is PlainFloats or kind == FLOAT:
+                    is_nan = (raw & top).above(infinity)
+                    key = raw ^ (raw.sign() & top)
+                else:
+                    is_nan = raw.equals(sign_bit) if kind == TIME else Mask[key_t].none()
+                    if kind == BOOL:
+                        raw = raw.replace(~raw.equals(zero), Vec[key_t].splat(1) << spare_bits)
+                    key = raw ^ sign_bit if kind == UNSIGNED or kind == BOOL else raw
+                if input_t is Anything:
+                    key = key >> spare_bits
+                    left_out = (raw & compared).equals(nodata)
+                    if shown != NULL:
+                        left_out = left_out | Vec[key_t].load(shown + at).equals(zero)
+                    if hidden != NULL:
+                        left_out = left_out | Vec[key_t].load(hidden + at).above(zero)
+                    nans = nans.count(is_nan & ~left_out)
+                    is_nan = is_nan | left_out
+                    at += mask_step
+                key.replace(is_nan, top).store(keys)
+                missing = missing.count(is_nan)
+                values += step
+                keys += Vec[key_t].lanes()
+        counts = Vec[key_t].splat(<key_t>sweep.length) - missing
+        if not source.skips_nan:
+            if input_t is PlainFloats:
+                nans = missing
+            counts = counts.replace(nans.above(zero), Vec[key_t].splat(POISONED))
+        counts.store(valid + run * Vec[key_t].lanes())
 
 
-cdef Vec[key_t] convert_any(const Source* source, const Block* block, index_t row, index_t column,
-                            bint downwards, index_t vectors, key_t* keys,
-                            Vec[key_t]& nans) noexcept nogil:
+cdef void convert(const Source* source, const Block* block, Sweep sweep, key_t* keys,
+                  key_t* valid) noexcept nogil:
+    """Store the sweep's keys one after another, and a vector of counts for each run."""
     if (source.kind == FLOAT and source.bits == 8 * sizeof(key_t)
             and not (source.swapped or source.has_nodata) and plane_count(source) == 1):
-        return convert[PlainFloats, key_t](
-            NULL, source, block, row, column, downwards, vectors, keys, nans)
-    return convert[Anything, key_t](
-        NULL, source, block, row, column, downwards, vectors, keys, nans)
-
-
-cdef inline Vec[key_t] encode_lanes(const Source* source, const Block* block, index_t column,
-                                    index_t n, key_t* keys) noexcept nogil:
-    """Make `n` rows of keys from one vector's worth of columns. Returns each lane's count."""
-    cdef Vec[key_t] nans
-    cdef Vec[key_t] counts = Vec[key_t].splat(<key_t>n) - convert_any[key_t](
-        source, block, 0, column, True, n, keys, nans)
-    if source.skips_nan:
-        return counts
-    return counts.replace(nans.above(Vec[key_t].splat(0)), Vec[key_t].splat(POISONED))
+        convert_as(<PlainFloats*>NULL, source, block, sweep, keys, valid)
+    else:
+        convert_as(<Anything*>NULL, source, block, sweep, keys, valid)
 
 
 cdef index_t encode_row(const Source* source, const Block* block, index_t row, index_t n,
@@ -169,34 +175,32 @@ cdef index_t encode_row(const Source* source, const Block* block, index_t row, i
     A borrowed row must be at least one vector long.
     """
     cdef index_t lanes = Vec[wide_t].lanes(), rest = n % lanes, last = max(0, n - lanes)
-    cdef Vec[wide_t] zero = Vec[wide_t].splat(0), missing, nans
-    cdef int64_t[MOST_WORDS] tail
-    cdef Vec[wide_t] tail_missing = zero, tail_nans = zero
+    cdef Vec[wide_t] zero = Vec[wide_t].splat(0), tail_valid = zero, valid
+    cdef int64_t[MOST_WORDS] tail, counts
     cdef Mask[wide_t] surplus
     if rest:
         # The last vector overlaps the one before, so that nothing past the row is read.
-        tail_missing = convert_any[wide_t](
-            source, block, row, last, False, 1, <wide_t*>tail, tail_nans)
+        convert(source, block, Sweep(row, last, False, 1, 1), <wide_t*>tail, <wide_t*>counts)
         if n > lanes:
             surplus = Vec[wide_t].splat(lanes - rest).above(Vec[wide_t].iota())
         else:
             surplus = Vec[wide_t].iota().above(Vec[wide_t].splat(rest - 1))
-        tail_missing = tail_missing.replace(surplus, zero)
-        tail_nans = tail_nans.replace(surplus, zero)
-    missing = convert_any[wide_t](source, block, row, 0, False, n // lanes, keys, nans)
+        tail_valid = Vec[wide_t].load(counts).replace(surplus, zero)
+    convert(source, block, Sweep(row, 0, False, n // lanes, 1), keys, <wide_t*>counts)
+    valid = Vec[wide_t].load(counts)
     if rest:
         Vec[wide_t].load(tail).store(keys + last)
-    if not source.skips_nan and (nans + tail_nans).above(zero).any():
-        return POISONED
-    return n - (missing + tail_missing).sum()
+    return POISONED if zero.above(valid.min(tail_valid)).any() else (valid + tail_valid).sum()
 
 
 cdef index_t gather_keys(const Source* source, index_t which, const int64_t* positions,
                          index_t count, wide_t* keys) noexcept nogil:
     """Keys at up to `GATHER_BATCH` positions of one slice, and their count."""
     cdef int64_t[PLANES][GATHER_BATCH] raw
+    cdef Lookahead idle = idle_lookahead()
     cdef Block block
     cdef int plane
+    block.ahead = &idle
     for plane in range(PLANES):
         block.planes[plane], block.pitch[plane] = <const char*>NULL, 0
         if source.planes[plane].data != NULL:

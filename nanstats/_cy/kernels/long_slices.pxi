@@ -122,7 +122,7 @@ cdef void plan_slice(Group* group, index_t row, wide_t* tag) noexcept nogil:
     cdef Job* job = group.job
     cdef LongSlice* state = &group.slices[row]
     cdef Pool* pool = &group.pools[row]
-    cdef Pool own = Pool(&job.call, NULL, False)
+    cdef Pool own = new_pool(&job.call)
     cdef double margin = tuning.margin * (1 + 2 * group.attempt)
     cdef index_t size = sample_size(job, margin, sizeof(wide_t)), n = 0
     cdef double step = <double>job.length / size * (1 + group.attempt)
@@ -232,16 +232,18 @@ cdef void try_group(Group* group, wide_t* tag) noexcept nogil:
 
 
 cdef void reduce_group(Job* job, int threads, Span span, wide_t* tag) noexcept nogil:
-    cdef Pool pool = Pool(&job.call, NULL, False)
+    cdef Pool pool = new_pool(&job.call)
     cdef Group group = Group(
         job, span, threads, 0,
         <LongSlice*>allocate(&pool, span.count * sizeof(LongSlice)),
         <Ranks*>allocate(&pool, span.count * sizeof(Ranks)),
         <Pool*>allocate(&pool, span.count * sizeof(Pool)))
     cdef index_t row, left = span.count
+    cdef Queue queue
+    queue.count = 0
     for row in range(0 if pool.failed else span.count):
         memset(&group.slices[row], 0, sizeof(LongSlice))
-        group.pools[row] = Pool(&job.call, NULL, False)
+        group.pools[row] = new_pool(&job.call)
         allocate_ranks(&group.ranks[row], job, &pool)
     while left and not stopped(&job.call):
         try_group(&group, tag)
@@ -252,7 +254,8 @@ cdef void reduce_group(Job* job, int threads, Span span, wide_t* tag) noexcept n
     for row in range(0 if stopped(&job.call) else span.count):
         if group.slices[row].poisoned:
             plan_ranks(&group.ranks[row], job, POISONED)
-        finish_slice(job, span.start + row, &group.ranks[row], tag)
+        enqueue_slice(job, &queue, span.start + row, &group.ranks[row], tag)
+    flush_queue(job, &queue)
     release(&pool)
 
 

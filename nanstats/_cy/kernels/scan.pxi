@@ -75,7 +75,7 @@ cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef const Source* source = scan.source
     cdef index_t width = scan.group.count, size = scan.block_size, n_tallies = 0
     cdef index_t pitch = odd_pitch(size + Vec[wide_t].lanes(), sizeof(wide_t))
-    cdef Pool pool = Pool(tasks.call, NULL, False)
+    cdef Pool pool = new_pool(tasks.call)
     cdef wide_t* panel = <wide_t*>allocate(
         &pool, plane_count(source) * width * pitch * sizeof(wide_t))
     cdef wide_t* scratch = <wide_t*>allocate(&pool, 2 * size * sizeof(wide_t))
@@ -84,8 +84,13 @@ cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef Tally* tally
     cdef LongSlice* state
     cdef Block block
-    cdef Span mine, fetched
-    cdef index_t task, i, row, k, count
+    cdef Feed feed = start_feed(tasks, source.planes[VALUES].positions.size, scan.task_size, size)
+    cdef Lookahead ahead = idle_lookahead()
+    cdef Span fetched
+    cdef wide_t* keys
+    cdef index_t row, k, count
+    # Far enough ahead to keep the memory busy.
+    cdef index_t lead = round_up(ceil_div(8192, width * source.planes[VALUES].itemsize), size)
     for row in range(width):
         n_tallies += scan.slices[row].n_filters
     tally = tallies = <Tally*>allocate(&pool, n_tallies * sizeof(Tally))
@@ -95,27 +100,26 @@ cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:
             open_tally(&scan.slices[row].filters[k], tally, 2 * size * sizeof(wide_t), &pool)
             tally += 1
 
-    while not pool.failed and claim(tasks, &task):
-        mine = part_of(source.planes[VALUES].positions.size, scan.task_size, task)
-        for i in range(ceil_div(mine.count, size)):
-            fetched = part_of(mine.count, size, i)
-            fetched.start += mine.start
-            fetch(&block, source, False, scan.group, fetched,
-                  fetched.count >= Vec[wide_t].lanes(), panel, pitch)
-            tally = tallies
-            for row in range(width):
-                state = &scan.slices[row]
-                count = encode_row(source, &block, row, fetched.count, panel + row * pitch)
-                valid[row] += count
-                if count == POISONED and not atomic_get(&state.poisoned):
-                    atomic_set(&state.poisoned, True)
-                for k in range(state.n_filters if count > 0 else 0):
-                    tally[k].n_staged += keep_inside(
-                        panel + row * pitch, fetched.count, &tally[k].bracket,
-                        <wide_t*>tally[k].staged + tally[k].n_staged)
-                    if tally[k].n_staged >= size // 2:
-                        flush(&state.filters[k], &tally[k], scratch)
-                tally += state.n_filters
+    block.ahead = &ahead
+    while not pool.failed and advance(&feed, &fetched):
+        fetch(&block, source, False, scan.group, fetched, fetched.count >= Vec[wide_t].lanes(),
+              panel, pitch)
+        if fetched.start + lead + size <= feed.total:
+            aim(&ahead, &source.planes[VALUES], scan.group, Span(fetched.start + lead, size))
+        tally = tallies
+        for row in range(width):
+            state, keys = &scan.slices[row], panel + row * pitch
+            count = encode_row(source, &block, row, fetched.count, keys)
+            valid[row] += count
+            if count == POISONED and not atomic_get(&state.poisoned):
+                atomic_set(&state.poisoned, True)
+            for k in range(state.n_filters if count > 0 else 0):
+                tally[k].n_staged += keep_inside(
+                    keys, fetched.count, &tally[k].bracket,
+                    <wide_t*>tally[k].staged + tally[k].n_staged, &ahead)
+                if tally[k].n_staged >= size // 2:
+                    flush(&state.filters[k], &tally[k], scratch)
+            tally += state.n_filters
 
     tally = tallies
     for row in range(0 if pool.failed else width):
@@ -129,7 +133,9 @@ cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:
 cdef void scan_slices(Job* job, int threads, Span group, LongSlice* slices,
                       wide_t* tag) noexcept nogil:
     """Count each slice's valid keys and run its filters."""
-    cdef index_t size = max(256, 4096 // <index_t>sizeof(wide_t) // group.count), row
+    cdef index_t size = 8192 // sizeof(wide_t), row
+    if group.count > 1:
+        size = max(256, 2 * size // group.count & -64)
     cdef index_t items = min((1 << 18) // group.count, job.length // (8 * threads))
     cdef Scan scan = Scan(&job.source, group, slices, size, size * max(1, items // size))
     for row in range(group.count):

@@ -50,30 +50,41 @@ cdef inline index_t pad(wide_t* keys, index_t n) noexcept nogil:
     return (n + Vec[wide_t].lanes() - 1) & -Vec[wide_t].lanes()
 
 
-cdef inline index_t keep_inside(wide_t* keys, index_t n, Bracket* bracket,
-                                wide_t* kept) noexcept nogil:
+cdef void count_ties(const wide_t* keys, index_t padded, Bracket* bracket) noexcept nogil:
+    cdef Vec[wide_t] low = Vec[wide_t].splat(<wide_t>bracket.low)
+    cdef Vec[wide_t] high = Vec[wide_t].splat(<wide_t>bracket.high)
+    cdef Vec[wide_t] at_low = Vec[wide_t].splat(0), at_high = at_low
+    cdef index_t i = 0
+    while i < padded:
+        at_low = at_low.count(Vec[wide_t].load(keys + i).equals(low))
+        at_high = at_high.count(Vec[wide_t].load(keys + i).equals(high))
+        i += Vec[wide_t].lanes()
+    bracket.at_low += at_low.sum()
+    bracket.at_high += at_high.sum() if bracket.high > bracket.low else 0
+
+
+cdef index_t keep_inside(wide_t* keys, index_t n, Bracket* bracket, wide_t* kept,
+                         Lookahead* ahead) noexcept nogil:
     """Add `n` keys to the bracket's counts and copy out those inside. Returns how many."""
     cdef Vec[wide_t] low = Vec[wide_t].splat(<wide_t>bracket.low), v
     cdef Vec[wide_t] high = Vec[wide_t].splat(<wide_t>bracket.high)
-    cdef Vec[wide_t] over_low = Vec[wide_t].splat(0), at_low = over_low, at_high = over_low
+    cdef Vec[wide_t] over_low = Vec[wide_t].splat(0)
     cdef Mask[wide_t] over
-    cdef bint counts_ties = bracket.counts_ties
-    cdef index_t padded = pad(keys, n), i = 0, inside = 0
+    cdef index_t lanes = Vec[wide_t].lanes(), padded = pad(keys, n), i = 0, inside = 0, stop
     while i < padded:
-        v = Vec[wide_t].load(keys + i)
-        over = v.above(low)
-        over_low = over_low.count(over)
-        inside += v.pack(over & high.above(v), kept + inside)
-        if counts_ties:
-            at_low = at_low.count(v.equals(low))
-            at_high = at_high.count(v.equals(high))
-        i += Vec[wide_t].lanes()
+        worked(ahead, STINT)
+        stop = min(i + STINT * lanes, padded)
+        while i < stop:
+            v = Vec[wide_t].load(keys + i)
+            over = v.above(low)
+            over_low = over_low.count(over)
+            inside += v.pack(over & high.above(v), kept + inside)
+            i += lanes
     # The padding counts as keys, which is harmless: like missing ones, they rank last.
     bracket.up_to_low += padded - over_low.sum()
     bracket.inside += inside
-    if counts_ties:
-        bracket.at_low += at_low.sum()
-        bracket.at_high += at_high.sum() if bracket.high > bracket.low else 0
+    if bracket.counts_ties:
+        count_ties(keys, padded, bracket)
     return inside
 
 
@@ -86,16 +97,20 @@ cdef inline Wanted narrow_to(Wanted* wanted, const Bracket* bracket, wide_t* tag
     return inside
 
 
-cdef inline index_t split(wide_t* keys, index_t n, wide_t pivot, wide_t* lesser,
-                          wide_t* greater, index_t* n_greater) noexcept nogil:
+cdef inline index_t split(wide_t* keys, index_t n, wide_t pivot, wide_t* lesser, wide_t* greater,
+                          index_t* n_greater, Lookahead* ahead) noexcept nogil:
     """Copy out the keys below and above `pivot`; `greater` may be `keys`. Counts the lesser."""
     cdef Vec[wide_t] pivots = Vec[wide_t].splat(pivot), v
     cdef index_t lanes = Vec[wide_t].lanes(), i = 0, below = 0, above = 0
-    while i + lanes <= n:
-        v = Vec[wide_t].load(keys + i)
-        below += v.pack(pivots.above(v), lesser + below)
-        above += v.pack(v.above(pivots), greater + above)
-        i += lanes
+    cdef index_t whole = n & -lanes, stop
+    while i < whole:
+        worked(ahead, STINT)
+        stop = min(i + STINT * lanes, whole)
+        while i < stop:
+            v = Vec[wide_t].load(keys + i)
+            below += v.pack(pivots.above(v), lesser + below)
+            above += v.pack(v.above(pivots), greater + above)
+            i += lanes
     v = Vec[wide_t].load(keys + i)
     v = v.replace(Vec[wide_t].iota().above(Vec[wide_t].splat(n - i - 1)), pivots)
     below += v.pack(pivots.above(v), lesser + below)
@@ -168,8 +183,8 @@ cdef inline void bracket_ranks(Bracket* bracket, const Sorted* sample, index_t s
                            or bracket.high == key_at(sample, min(high, size) - 1, tag))
 
 
-cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted,
-                 int patience) noexcept nogil:
+cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int patience,
+                 Lookahead* ahead) noexcept nogil:
     """Find the wanted keys. Destroys `keys` and `spare`, each of `n` keys and `SLACK`."""
     cdef index_t block_size = 16 * Vec[wide_t].lanes(), size, below, above, i
     cdef double start, stop
@@ -178,6 +193,7 @@ cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted,
     cdef Wanted lesser
     cdef wide_t pivot
     while wanted.first < wanted.last:
+        worked(ahead, 48)  # For sorting a sample or a block.
         if n <= block_size:
             sort_block(keys, n, &block)
             for i in range(wanted.first, wanted.last):
@@ -196,7 +212,7 @@ cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted,
                        64 if n < 64 * block_size else 128)
             draw_sample(keys, n, size, &block)
             bracket_ranks(&bracket, &block, size, start, stop, keys)
-            keep_inside(keys, n, &bracket, spare)
+            keep_inside(keys, n, &bracket, spare, ahead)
             if rank_at(&wanted, wanted.first) < bracket.up_to_low - bracket.at_low:
                 pivot = <wide_t>bracket.low
             elif (rank_at(&wanted, wanted.last - 1)
@@ -207,11 +223,11 @@ cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted,
                 patience = patience_left(patience, n, bracket.inside)
                 keys, spare, n = spare, keys, bracket.inside
                 continue
-        below = split(keys, n, pivot, spare, keys, &above)
+        below = split(keys, n, pivot, spare, keys, &above, ahead)
         lesser = take_below(&wanted, below)
         settle_ties(&wanted, n - below - above, pivot)
         # The greater keys go first: that frees `keys` as the spare room of the lesser.
         if wanted.first < wanted.last:
-            select(keys, above, spare + below, wanted, patience_left(patience, n, above))
+            select(keys, above, spare + below, wanted, patience_left(patience, n, above), ahead)
         patience = patience_left(patience, n, below)
         keys, spare, n, wanted = spare, keys, below, lesser

@@ -24,12 +24,13 @@ cdef index_t split_in_place(Call* call, wide_t* keys, index_t n, wide_t pivot, w
     cdef wide_t* lesser = scratch
     cdef wide_t* greater = scratch + chunk + Vec[wide_t].lanes()
     cdef wide_t* source
+    cdef Lookahead idle = idle_lookahead()
     while start < n and not (start % (chunk * 512) == 0 and stopped(call)):
         size = min(chunk, n - start)
         source = keys + start
         if start + size + Vec[wide_t].lanes() > n:  # What follows may be another thread's.
             source = <wide_t*>memcpy(greater, source, size * sizeof(wide_t))
-        new_below = split(source, size, pivot, lesser, greater, &new_above)
+        new_below = split(source, size, pivot, lesser, greater, &new_above, &idle)
         # The greater keys so far follow the lesser; their first few make way for the new ones.
         moved = min(new_below, above)
         memcpy(keys + below + above + new_below - moved, keys + below, moved * sizeof(wide_t))
@@ -72,6 +73,7 @@ cdef inline bint needs_split(const Part* part) noexcept nogil:
 
 
 cdef void finish_part(Call* call, Part part, wide_t* scratch) noexcept nogil:
+    cdef Lookahead idle = idle_lookahead()
     while needs_split(&part):
         if stopped(call):
             return
@@ -79,12 +81,12 @@ cdef void finish_part(Call* call, Part part, wide_t* scratch) noexcept nogil:
     if part.wanted.first < part.wanted.last:
         memcpy(scratch, part.keys, part.n * sizeof(wide_t))
         select(scratch, part.n, scratch + part.n + SLACK // sizeof(wide_t), part.wanted,
-               part.patience)
+               part.patience, &idle)
 
 
 cdef void work_on_parts(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef Parts* parts = <Parts*>work
-    cdef Pool pool = Pool(tasks.call, NULL, False)
+    cdef Pool pool = new_pool(tasks.call)
     cdef wide_t* scratch = <wide_t*>allocate(
         &pool, 2 * tuning.largest_copy * sizeof(wide_t) + SLACK)
     cdef index_t i
@@ -99,17 +101,18 @@ cdef void work_on_parts(wide_t* work, Tasks* tasks) noexcept nogil:
 cdef void select_large(Call* call, int threads, wide_t* keys, index_t n,
                        Wanted wanted) noexcept nogil:
     """Find the wanted keys among `n` and `SLACK`. A full sort may have `keys` as `found`."""
-    cdef Pool pool = Pool(call, NULL, False)
+    cdef Pool pool = new_pool(call)
     cdef index_t most_parts = 1
     cdef Parts parts = Parts(NULL, 1, True)
     cdef Worker worker = <Worker>work_on_parts[wide_t]
+    cdef Lookahead idle = idle_lookahead()
     cdef wide_t* spare
     if wanted.first == wanted.last:
         return
     if n <= tuning.largest_copy and wanted.found != <void*>keys:
         spare = <wide_t*>allocate(&pool, n * sizeof(wide_t))
         if not pool.failed:
-            select(keys, n, spare, wanted, tuning.patience)
+            select(keys, n, spare, wanted, tuning.patience, &idle)
     else:
         if threads > 1 and wanted.last - wanted.first > 2:
             most_parts <<= bit_length(4 * threads - 1)

@@ -6,25 +6,24 @@ cdef enum:
 
 
 cdef void merge_rows(key_t* low, index_t n_low, key_t* high, index_t n_high, index_t pitch,
-                     index_t first, index_t last) noexcept nogil:
+                     index_t first, index_t last, Lookahead* ahead) noexcept nogil:
     """Merge two sorted runs of rows, as far as the rows `first` to `last` need.
 
-    `n_low` is a power of two and at least `n_high`. This is a bitonic merge cut into passes that
+    `n_low` is a power of two, at least `RUN` and `n_high`. This is a bitonic merge in passes that
     fit the registers: merge every `radix`-th row, then tidy up blocks of `radix` rows.
     """
     cdef int bits = 3 if n_low <= 128 else 4
     cdef index_t radix = 1 << bits, i, row, count
-    if n_low <= 16:
-        Network[key_t].merge(low, high, n_low + n_high, pitch)
-        return
     for i in range(min(radix, n_high)):
         count = (n_high - i + radix - 1) >> bits
-        if n_low >> bits <= 16:
+        if n_low >> bits < RUN:
+            if i % 4 == 0:
+                worked(ahead, 4 * n_low >> bits)
             Network[key_t].merge(low + (radix - 1 - i) * pitch, high + i * pitch,
                                  (n_low >> bits) + count, pitch << bits)
         else:
             merge_rows(low + (radix - 1 - i) * pitch, n_low >> bits, high + i * pitch, count,
-                       pitch << bits, first >> bits, last >> bits)
+                       pitch << bits, first >> bits, last >> bits, ahead)
     row = first & -radix
     while row <= min(last, n_low + n_high - 1):
         Network[key_t].clean(low + row * pitch if row < n_low else high + (row - n_low) * pitch,
@@ -32,59 +31,125 @@ cdef void merge_rows(key_t* low, index_t n_low, key_t* high, index_t n_high, ind
         row += radix
 
 
-cdef void sort_rows(key_t* rows, index_t n, index_t first, index_t last) noexcept nogil:
+cdef void sort_rows(key_t* rows, index_t n, index_t first, index_t last,
+                    Lookahead* ahead) noexcept nogil:
     """Put the right keys in the rows `first` to `last` of every lane."""
     cdef index_t lanes = Vec[key_t].lanes(), half
     if n <= RUN:
+        worked(ahead, n)
         Network[key_t].sort(rows, n)
         return
     half = <index_t>1 << (bit_length(n - 1) - 1)
-    sort_rows(rows, half, 0, half)
-    sort_rows(rows + half * lanes, n - half, 0, half)
-    merge_rows(rows, half, rows + half * lanes, n - half, lanes, first, last)
+    sort_rows(rows, half, 0, half, ahead)
+    sort_rows(rows + half * lanes, n - half, 0, half, ahead)
+    merge_rows(rows, half, rows + half * lanes, n - half, lanes, first, last, ahead)
 
 
-cdef inline void sort_tile(const Job* job, key_t* tile, Vec[key_t] valid) noexcept nogil:
-    cdef Mask[key_t] has_result = valid.above(Vec[key_t].splat(0))
-    cdef index_t fewest
-    if not has_result.any():
-        return
-    if job.length <= RUN:
-        Network[key_t].sort(tile, job.length)
-        return
-    fewest = Vec[key_t].splat(Vec[key_t].top()).replace(has_result, valid).least()
-    sort_rows(
-        tile, job.length, <index_t>locate(job.method, fewest, job.quantiles[0].q).low,
-        <index_t>locate(job.method, valid.greatest(), job.quantiles[job.n_quantiles - 1].q).high)
+# The counts of a batch of slices, and their extremes.
+cdef struct Census:
+    bint all_valid
+    index_t fewest, most  # Among the slices that have a result; `most` is 0 if none has.
+
+
+cdef inline Census take_census(const key_t* counts, index_t n) noexcept nogil:
+    cdef Vec[key_t] zero = Vec[key_t].splat(0), most = zero, valid
+    cdef Vec[key_t] fewest = Vec[key_t].splat(Vec[key_t].top())
+    cdef Mask[key_t] without = Mask[key_t].none()
+    cdef index_t i = 0
+    while i < n:
+        valid = Vec[key_t].load(counts + i)
+        without = without | ~valid.above(zero)
+        fewest, most = fewest.replace(valid.above(zero), fewest.min(valid)), most.max(valid)
+        i += Vec[key_t].lanes()
+    return Census(not without.any(), fewest.least(), most.greatest())
+
+
+cdef inline void sort_tiles(const Job* job, key_t* tiles, const key_t* counts, index_t n,
+                            Census census, Lookahead* ahead) noexcept nogil:
+    cdef index_t length = job.length, first = 0, last = length, at = 0
+    if length > RUN:
+        first = <index_t>locate(job.method, census.fewest, job.quantiles[0].q).low
+        last = <index_t>locate(job.method, census.most, job.quantiles[job.n_quantiles - 1].q).high
+    while at < n:
+        if census.all_valid or Vec[key_t].load(counts + at).above(Vec[key_t].splat(0)).any():
+            if length < 8:  # Too little work to be worth counting.
+                Network[key_t].sort(tiles + at * length, length)
+            else:
+                sort_rows(tiles + at * length, length, first, last, ahead)
+        at += Vec[key_t].lanes()
+
+
+cdef inline void pick_alike(const key_t* tiles, index_t length, index_t n, Position position,
+                            key_t* low, key_t* high, double* fraction) noexcept nogil:
+    """The neighbours of a quantile in slices that all have the same count."""
+    cdef index_t lanes = Vec[key_t].lanes(), at = 0
+    while at < n:
+        Vec[key_t].load(tiles + at * length + <index_t>position.low * lanes).store(low + at)
+        Vec[key_t].load(tiles + at * length + <index_t>position.high * lanes).store(high + at)
+        at += lanes
+    for at in range(n):
+        fraction[at] = position.fraction
+
+
+cdef inline void pick_middles(const key_t* tiles, index_t length, index_t n, const key_t* counts,
+                              Census census, key_t* low, key_t* high) noexcept nogil:
+    """The middle two of each slice, by blending the few rows that they can be in."""
+    cdef index_t lanes = Vec[key_t].lanes(), first = (census.fewest - 1) // 2, at = 0, row
+    cdef Vec[key_t] valid, keys, lower, upper
+    while at < n:
+        valid = Vec[key_t].load(counts + at)
+        lower = upper = Vec[key_t].load(tiles + at * length + first * lanes)
+        for row in range(first + 1, census.most // 2 + 1):
+            keys = Vec[key_t].load(tiles + at * length + row * lanes)
+            lower = lower.replace(valid.above(Vec[key_t].splat(2 * row)), keys)
+            upper = upper.replace(valid.above(Vec[key_t].splat(2 * row - 1)), keys)
+        lower.store(low + at)
+        upper.store(high + at)
+        at += lanes
+
+
+cdef inline void pick_each(const key_t* tiles, int32_t length, int32_t n, const double* valid,
+                           Method method, double q, key_t* low, key_t* high,
+                           double* fraction) noexcept nogil:
+    cdef int32_t lanes = Vec[key_t].lanes(), i, start
+    cdef int32_t[BATCH] low_at, high_at
+    cdef Position position
+    for i in range(n):
+        position = locate(method, valid[i], q)
+        start = (i & -lanes) * length + (i & (lanes - 1))
+        low_at[i] = start + <int32_t>position.low * lanes
+        high_at[i] = start + <int32_t>position.high * lanes
+        fraction[i] = position.fraction
+    for i in range(n):
+        low[i], high[i] = tiles[low_at[i]], tiles[high_at[i]]
 
 
 cdef void finish_tiles(Job* job, Span slices, const key_t* tiles, const key_t* counts,
-                       bint all_valid) noexcept nogil:
-    cdef int32_t lanes = Vec[key_t].lanes(), i
-    cdef int32_t count = round_up(slices.count, lanes), length = job.length
+                       Census census, Lookahead* ahead) noexcept nogil:
+    cdef index_t n = round_up(slices.count, Vec[key_t].lanes()), i
+    cdef bint alike = census.most <= census.fewest
+    cdef bint blends = job.median and census.most - census.fewest < 3 * Vec[key_t].lanes()
     cdef double[BATCH] valid, fraction
-    cdef int32_t[BATCH] start, low_at, high_at
     cdef key_t[BATCH] low, high
-    cdef Method method = job.method
-    cdef Position position
-    cdef index_t which
     cdef double q
-    for i in range(count):
-        valid[i] = counts[i]
-        start[i] = (i & -lanes) * length + (i & (lanes - 1))
-    if not all_valid:
+    if not (census.all_valid and (alike or blends)):
+        for i in range(n):
+            valid[i] = <int32_t>counts[i]
+    if not census.all_valid:
         report_empty(job, slices, valid)
-    for which in range(job.n_quantiles):
-        q = job.quantiles[which].q
-        for i in range(count):
-            position = locate(method, valid[i], q)
-            low_at[i] = start[i] + <int32_t>position.low * lanes
-            high_at[i] = start[i] + <int32_t>position.high * lanes
-            fraction[i] = position.fraction
-        for i in range(count):
-            low[i], high[i] = tiles[low_at[i]], tiles[high_at[i]]
-        finish(job, &job.quantiles[which], slices, <key_t*>low, <key_t*>high, fraction,
-               <double*>NULL if all_valid else <double*>valid)
+    for i in range(job.n_quantiles):
+        q = job.quantiles[i].q
+        if alike:
+            pick_alike(tiles, job.length, n, locate(job.method, census.most, q), <key_t*>low,
+                       <key_t*>high, fraction)
+        elif blends:
+            pick_middles(tiles, job.length, n, counts, census, <key_t*>low, <key_t*>high)
+        else:
+            pick_each(tiles, job.length, n, valid, job.method, q, <key_t*>low, <key_t*>high,
+                      fraction)
+        finish(job, result_at(job, &job.quantiles[i], slices.start), slices.count, <key_t*>low,
+               <key_t*>high, fraction, <double*>NULL if census.all_valid else <double*>valid)
+        worked(ahead, min(n // 2, 32))
 
 
 cdef inline index_t short_batch(const Job* job, index_t lanes) noexcept nogil:
@@ -97,35 +162,32 @@ cdef void work_on_short_slices(key_t* work, Tasks* tasks) noexcept nogil:
     cdef const Source* source = &job.source
     cdef index_t lanes = Vec[key_t].lanes(), n = job.length, batch = short_batch(job, lanes)
     cdef index_t pitch = odd_pitch(job.width + lanes * (not flat_slices(source)), sizeof(key_t))
-    cdef Pool pool = Pool(tasks.call, NULL, False)
+    cdef char[STACK_BYTES] stack
+    cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
     cdef key_t* tiles = <key_t*>allocate(&pool, batch * n * sizeof(key_t))
     cdef key_t* panel = <key_t*>allocate(&pool, plane_count(source) * n * pitch * sizeof(key_t))
-    # Rows far apart compete for the same cache sets, so many of them are copied first.
-    cdef bint few_streams = n <= 12 or labs(last_stride(&source.planes[VALUES].positions)) <= 512
+    # Many rows at such a stride would evict each other from the cache, so they are copied.
+    cdef bint may_borrow = n <= 8 or last_stride(&source.planes[VALUES].positions) % 1024 != 0
     cdef key_t[BATCH] counts
-    cdef Vec[key_t] valid, fewest
+    cdef Feed feed = start_feed(tasks, job.slices, job.task_size, job.width)
+    cdef Lookahead ahead = idle_lookahead()
     cdef Block block
-    cdef Span mine, fetched, finished
-    cdef index_t task, i, j, tile
-    while not pool.failed and claim(tasks, &task):
-        mine = part_of(job.slices, job.task_size, task)
-        for i in range(ceil_div(mine.count, job.width)):
-            fetched = part_of(mine.count, job.width, i)
-            fetched.start += mine.start
-            fetch(&block, source, True, Span(0, n), fetched,
-                  few_streams and fetched.count % lanes == 0, panel, pitch)
-            for j in range(ceil_div(fetched.count, batch)):
-                finished = part_of(fetched.count, batch, j)
-                fewest = Vec[key_t].splat(1)
-                tile = 0
-                while tile < finished.count:
-                    valid = encode_lanes(source, &block, finished.start + tile, n, tiles + tile * n)
-                    valid.store(&counts[tile])
-                    fewest = fewest.min(valid)
-                    sort_tile(job, tiles + tile * n, valid)
-                    tile += lanes
-                finished.start += fetched.start
-                finish_tiles(job, finished, tiles, <key_t*>counts, fewest.least() > 0)
+    cdef Span fetched, part
+    cdef Census census
+    cdef index_t i
+    block.ahead = &ahead
+    while not pool.failed and advance(&feed, &fetched):
+        fetch(&block, source, True, Span(0, n), fetched, may_borrow and fetched.count % lanes == 0,
+              panel, pitch)
+        aim(&ahead, &source.planes[VALUES], upcoming(&feed), Span(0, n))
+        for i in range(ceil_div(fetched.count, batch)):
+            part = part_of(fetched.count, batch, i)
+            convert(source, &block, Sweep(0, part.start, True, n, ceil_div(part.count, lanes)),
+                    tiles, <key_t*>counts)
+            census = take_census(<key_t*>counts, part.count)
+            sort_tiles(job, tiles, <key_t*>counts, part.count, census, &ahead)
+            part.start += fetched.start
+            finish_tiles(job, part, tiles, <key_t*>counts, census, &ahead)
     release(&pool)
 
 
@@ -134,7 +196,7 @@ cdef void reduce_short_slices(Job* job, key_t* tag) noexcept nogil:
     cdef index_t lanes = Vec[key_t].lanes(), slice_bytes = job.length * sizeof(key_t)
     cdef index_t width = 16384 // slice_bytes
     if interleaved(values):  # Memory is fast only in long runs.
-        width = clamp((1 << 18) // slice_bytes, 256 // sizeof(key_t), 2048 // sizeof(key_t))
+        width = clamp((1 << 17) // slice_bytes, 256 // sizeof(key_t), 2048 // sizeof(key_t))
     job.width = round_up(clamp(min(width, job.slices // job.call.threads), 1, job.slices), lanes)
     share_slices(job, <Worker>work_on_short_slices[key_t],
                  (plane_count(&job.source) + 1) * job.width * slice_bytes)

@@ -137,8 +137,8 @@ cdef void reduce_weighted_slice(Weighted* w) noexcept nogil:
             ):
                 at += 1
             gather_keys(&job.source, w.which, w.entries + at, 1, <int64_t*>key)
-        finish(job, &job.quantiles[i], Span(w.which, 1), <int64_t*>key, <int64_t*>key, NULL,
-               &valid)
+        finish(job, result_at(job, &job.quantiles[i], w.which), 1, <int64_t*>key, <int64_t*>key,
+               NULL, &valid)
 
 
 cdef inline bint shares_each_slice(const Job* job) noexcept nogil:
@@ -147,7 +147,7 @@ cdef inline bint shares_each_slice(const Job* job) noexcept nogil:
 
 cdef void work_on_weighted(void* work, Tasks* tasks) noexcept nogil:
     cdef Job* job = <Job*>work
-    cdef Pool pool = Pool(tasks.call, NULL, False)
+    cdef Pool pool = new_pool(tasks.call)
     cdef Weighted w = Weighted(
         job, 0, job.call.threads if shares_each_slice(job) else 1,
         <int64_t*>allocate(&pool, job.length * sizeof(int64_t)),
