@@ -49,7 +49,8 @@ template <int Rows> constexpr Comparators CLEANER = cleaner(Rows);
 template <class T>
 VEC_INLINE void order(Vec<T>& low, Vec<T>& high) {
     Vec<T> least = low.min(high);
-    high = low.max(high);
+    // 64-bit min and max run at half rate, while AVX-512 joins the two XORs into one step.
+    high = VEC_BYTES == 64 && sizeof(T) == 8 ? low ^ high ^ least : low.max(high);
     low = least;
 }
 

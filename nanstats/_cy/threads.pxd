@@ -14,6 +14,7 @@ cdef struct Call:
 # Numbered tasks that the workers of one parallel region share out.
 cdef struct Tasks:
     Call* call
+    bint is_shared
     Py_ssize_t count, next, done_by_caller
 
 ctypedef void (*Worker)(void* work, Tasks* tasks) noexcept nogil

@@ -107,10 +107,13 @@ cdef bint stopped(Call* call) noexcept nogil:
 
 cdef bint claim(Tasks* tasks, Py_ssize_t* task) noexcept nogil:
     """Take the next task, unless there is none or the call has failed."""
-    task[0] = atomic_add(&tasks.next, 1)
+    if tasks.is_shared:
+        task[0] = atomic_add(&tasks.next, 1)
+    else:
+        task[0], tasks.next = tasks.next, tasks.next + 1
     if task[0] >= tasks.count or (task[0] and stopped(tasks.call)):
         return False
-    if thread_ident() == tasks.call.caller:
+    if tasks.is_shared and thread_ident() == tasks.call.caller:
         tasks.done_by_caller += 1
     return True
 
@@ -118,12 +121,12 @@ cdef bint claim(Tasks* tasks, Py_ssize_t* task) noexcept nogil:
 cdef void share_out(Call* call, int threads, Py_ssize_t count, Worker worker,
                     void* work) noexcept nogil:
     """Run `worker` on up to `threads` threads, which claim the `count` tasks between them."""
-    cdef Tasks tasks = Tasks(call, count, 0, 0)
+    cdef Tasks tasks = Tasks(call, threads > 1 and count > 1, count, 0, 0)
     cdef double started
     cdef double[1] busy  # An array is shared with the region; a scalar would be private.
     if atomic_get(&call.status) != RUNNING:
         return
-    if threads < 2 or count < 2:
+    if not tasks.is_shared:
         worker(work, &tasks)
         return
     started = clock(CLOCK_MONOTONIC)

@@ -37,10 +37,7 @@ cdef struct Tuning:
     int patience  # Poor pivots that selection accepts before it bisects the range of keys.
     double margin  # Half the width of a long slice's bracket, in standard deviations.
 
-    index_t x[8]
-
-cdef Tuning tuning = dict(
-    x=[0,0,0,0,0,0,0,0],
+cdef Tuning tuning = Tuning(
     short_scale=1,
     longest_medium=1 << 15,
     most_brackets=8,
@@ -111,6 +108,11 @@ cdef void* allocate(Pool* pool, index_t size) noexcept nogil:
     block[0] = pool.newest
     pool.newest = block
     return <void*>round_up(<index_t>(block + 1), CACHE_LINE)
+
+
+cdef void* allocate_zeros(Pool* pool, index_t size) noexcept nogil:
+    cdef void* memory = allocate(pool, size)
+    return memory if memory == NULL else memset(memory, 0, size)
 
 
 cdef void release(Pool* pool) noexcept nogil:

@@ -9,8 +9,12 @@ cdef struct Buckets:
     int64_t origin, gap_start, gap_stop
     int shift
     index_t size
-    index_t* counts
     uint8_t* is_wanted
+
+
+cdef inline bint fits_buckets(const wide_t* sample, index_t n, index_t length) noexcept nogil:
+    """Whether each key within a sorted sample's range can have a bucket of its own."""
+    return <uint64_t>sample[n - 1] - <uint64_t>sample[0] < <uint64_t>min(MOST_BUCKETS, length // 4)
 
 
 cdef void plan_buckets(Buckets* buckets, const wide_t* sample, index_t n, index_t length,
@@ -20,19 +24,16 @@ cdef void plan_buckets(Buckets* buckets, const wide_t* sample, index_t n, index_
     cdef index_t i
     buckets.origin = buckets.gap_start = buckets.gap_stop = sample[0]
     buckets.shift = 0
-    if span >= <uint64_t>min(MOST_BUCKETS, length // 4):
+    if not fits_buckets(sample, n, length):
         for i in range(n - 1):
             if <uint64_t>sample[i + 1] - <uint64_t>sample[i] > gap:
                 gap = <uint64_t>sample[i + 1] - <uint64_t>sample[i]
                 buckets.gap_start, buckets.gap_stop = sample[i], sample[i + 1]
         span -= gap
-        buckets.shift = max(0, bit_length(span) - clamp(bit_length(32 * n_quantiles), 12, 16))
+        buckets.shift = max(0, bit_length(span) - clamp(
+            bit_length(min(128 * n_quantiles, length // 64)), 10, 16))
     buckets.size = <index_t>(span >> buckets.shift) + 1
-    buckets.counts = <index_t*>allocate(pool, buckets.size * sizeof(index_t))
-    buckets.is_wanted = <uint8_t*>allocate(pool, buckets.size)
-    if not pool.failed:
-        memset(buckets.counts, 0, buckets.size * sizeof(index_t))
-        memset(buckets.is_wanted, 0, buckets.size)
+    buckets.is_wanted = <uint8_t*>allocate_zeros(pool, buckets.size)
 
 
 cdef inline void find_buckets(const Buckets* buckets, const wide_t* keys, index_t n,
@@ -48,18 +49,22 @@ cdef inline void find_buckets(const Buckets* buckets, const wide_t* keys, index_
         i += Vec[wide_t].lanes()
 
 
+cdef inline bint all_alike(const wide_t* lanes) noexcept nogil:
+    """Whether a vector is in one bucket, as in sorted data. It is then handled at once."""
+    return not (~Vec[wide_t].load(lanes).equals(Vec[wide_t].splat(lanes[0]))).any()
+
+
 cdef void count_keys(const Buckets* buckets, wide_t* keys, index_t n,
                      index_t* counts) noexcept nogil:
     """Destroys `keys`."""
     cdef index_t lanes = Vec[wide_t].lanes(), start = 0, i
     find_buckets(buckets, keys, n, keys)
     while start + lanes <= n:
-        # Sorted data would otherwise wait on one counter.
-        if (~Vec[wide_t].load(keys + start).equals(Vec[wide_t].splat(keys[start]))).any():
+        if all_alike(keys + start):
+            counts[keys[start]] += lanes
+        else:
             for i in range(lanes):
                 counts[keys[start + i]] += 1
-        else:
-            counts[keys[start]] += lanes
         start += lanes
     for i in range(start, n):
         counts[keys[i]] += 1
@@ -69,16 +74,25 @@ cdef index_t sift_keys(const Buckets* buckets, wide_t* keys, index_t n,
                        wide_t* scratch) noexcept nogil:
     """Keep, in place, the keys of the wanted buckets."""
     cdef const uint8_t* is_wanted = buckets.is_wanted
-    cdef index_t i, kept = 0
+    cdef index_t lanes = Vec[wide_t].lanes(), start = 0, kept = 0, i
     find_buckets(buckets, keys, n, scratch)
-    for i in range(n):
+    while start + lanes <= n:
+        if not all_alike(scratch + start):
+            for i in range(lanes):
+                keys[kept] = keys[start + i]
+                kept += is_wanted[scratch[start + i]]
+        elif is_wanted[scratch[start]]:
+            Vec[wide_t].load(keys + start).store(keys + kept)
+            kept += lanes
+        start += lanes
+    for i in range(start, n):
         keys[kept] = keys[i]
         kept += is_wanted[scratch[i]]
     return kept
 
 
-cdef index_t choose_buckets(Buckets* buckets, Wanted* wanted, int64_t* ranks,
-                            wide_t* tag) noexcept nogil:
+cdef index_t choose_buckets(Buckets* buckets, const index_t* counts, Wanted* wanted,
+                            int64_t* ranks, wide_t* tag) noexcept nogil:
     """Mark the buckets that hold the wanted ranks, and return how many keys they hold.
 
     `wanted` then refers to those keys alone, through `ranks`. If each bucket is a single key,
@@ -88,11 +102,11 @@ cdef index_t choose_buckets(Buckets* buckets, Wanted* wanted, int64_t* ranks,
     cdef bint exact = buckets.shift == 0 and buckets.gap_start == buckets.gap_stop
     for i in range(wanted.first, wanted.last):
         rank = rank_at(wanted, i)
-        while rank >= passed + buckets.counts[bucket]:
-            passed += buckets.counts[bucket]
-            skipped += 0 if buckets.is_wanted[bucket] else buckets.counts[bucket]
+        while rank >= passed + counts[bucket]:
+            passed += counts[bucket]
+            skipped += 0 if buckets.is_wanted[bucket] else counts[bucket]
             bucket += 1
-        kept += 0 if buckets.is_wanted[bucket] else buckets.counts[bucket]
+        kept += 0 if buckets.is_wanted[bucket] else counts[bucket]
         buckets.is_wanted[bucket] = True
         ranks[i] = rank - skipped
         if exact:

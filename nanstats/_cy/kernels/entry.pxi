@@ -11,16 +11,16 @@ cdef extern from *:
     int raise_pending "-!!PyErr_Occurred"() except -1
 
 
-cdef index_t longest_short(const Job* job) noexcept nogil:
-    """Up to this length, sorting in lanes beats selecting from one slice at a time."""
-    cdef double longest = 256
-    if interleaved(&job.source.planes[VALUES]):
-        longest *= 2
-    if job.n_quantiles > 1:
-        longest *= 2 if job.n_quantiles < 5 else 4
-    if job.source.bits <= 16:
-        longest *= 2
-    return <index_t>min(longest * tuning.short_scale, 16384.0)
+cdef bint suits_lanes(const Job* job) noexcept nogil:
+    """Whether sorting in lanes beats selecting from one slice at a time. Fitted to timings."""
+    cdef int bits = max(job.source.bits, 16)
+    cdef double longest = 1700 if bits == 16 else 600 if bits == 32 else 420, filled
+    if job.slices == 1:
+        return False
+    filled = <double>job.slices / round_up(job.slices, 8 * VEC_BYTES // bits)
+    longest *= (1 if VEC_BYTES == 64 else 0.55) * sqrt(1.3 * job.n_quantiles - 0.3)
+    longest = min(longest, 8192.0 if bits == 16 else 2200.0) * filled * filled
+    return job.length <= min(longest * tuning.short_scale, 16384.0)
 
 
 cdef index_t longest_medium(const Job* job) noexcept nogil:
@@ -33,10 +33,9 @@ cdef index_t longest_medium(const Job* job) noexcept nogil:
 
 cdef void run_kernel(Job* job) noexcept nogil:
     cdef int bits = job.source.bits
-    cdef index_t lanes = 8 * VEC_BYTES // max(bits, 16)
     if job.weights.planes[VALUES].data != NULL:
         reduce_weighted(job)
-    elif job.length <= longest_short(job) and job.slices > lanes // (8 if job.length <= RUN else 2):
+    elif suits_lanes(job):
         if bits <= 16:
             reduce_short_slices(job, <int16_t*>NULL)
         elif bits == 32:

@@ -82,6 +82,10 @@ cdef int threads_within_memory(const Job* job, index_t scratch_bytes) noexcept n
 cdef void share_slices(Job* job, Worker worker, index_t scratch_bytes) noexcept nogil:
     """Run `worker` on tasks of whole fetches, enough to balance and short enough to interrupt."""
     cdef index_t items = job.slices * job.length
+    if job.slices <= job.width:
+        job.task_size = job.width
+        share_out(&job.call, 1, 1, worker, job)
+        return
     if job.call.threads > 1:
         items //= 16 * job.call.threads
     items = min(items, (1 << 18) * job.length // (job.length + job.n_quantiles))

@@ -62,24 +62,43 @@ cdef inline Span likely_ranks(double q, index_t n, double margin) noexcept nogil
     return Span(start, min(n, <index_t>ceil(q * n + reach)) - start)
 
 
-cdef void add_filter(LongSlice* state, const wide_t* sample, index_t n, Span inside,
-                     index_t length, double step, Pool* pool) noexcept nogil:
-    """Bracket the sampled keys `inside`, each of which stands for `step` keys of the slice."""
-    cdef Filter* added = &state.filters[state.n_filters]
-    cdef index_t first = inside.start, stop = inside.start + inside.count
-    cdef wide_t low = sample[first - 1] if first else Vec[wide_t].bottom()
-    cdef wide_t high = sample[stop] if stop < n else Vec[wide_t].top()
-    while first < stop and sample[first] == low:
+cdef inline Span strictly_inside(const wide_t* sample, index_t n, Span span) noexcept nogil:
+    """Leave out the keys that equal a neighbour of `span`."""
+    cdef index_t first = span.start, stop = span.start + span.count
+    while 0 < span.start and first < stop and sample[first] == sample[span.start - 1]:
         first += 1
-    while first < stop and sample[stop - 1] == high:
+    while span.start + span.count < n and first < stop and (
+        sample[stop - 1] == sample[span.start + span.count]
+    ):
         stop -= 1
-    added.bracket = Bracket(low, high, True, 0, 0, 0, 0)
-    if 0 < inside.start and inside.start + inside.count < n:
-        added.bracket.counts_ties = stop - first < inside.count or low == high
-    added.action, added.n_kept = KEEP, 0
-    added.room = <index_t>min(<double>length, step * (stop - first + 4 * sqrt(stop - first) + 12))
-    added.kept = allocate(pool, added.room * sizeof(wide_t)) if step else NULL
+    return Span(first, stop - first)
+
+
+cdef void make_room(Filter* target, index_t sampled, double step, index_t length,
+                    Pool* pool, wide_t* tag) noexcept nogil:
+    """For the keys that `sampled` keys stand for, at `step` each, and a margin."""
+    target.room = <index_t>min(<double>length, step * (sampled + 4 * sqrt(sampled) + 12))
+    target.kept = allocate(pool, target.room * sizeof(wide_t))
+
+
+cdef Filter* add_filter(LongSlice* state, const wide_t* sample, index_t n,
+                        Span inside) noexcept nogil:
+    """Bracket the sampled keys `inside`."""
+    cdef Filter* added = &state.filters[state.n_filters]
+    cdef index_t stop = inside.start + inside.count
+    memset(added, 0, sizeof(Filter))
+    added.bracket.low = sample[inside.start - 1] if inside.start else Vec[wide_t].bottom()
+    added.bracket.high = sample[stop] if stop < n else Vec[wide_t].top()
+    added.bracket.counts_ties = (inside.start == 0 or stop == n or inside.count == 0
+                                 or strictly_inside(sample, n, inside).count < inside.count)
     state.n_filters += 1
+    return added
+
+
+cdef void add_keeper(const Job* job, LongSlice* state, const wide_t* sample, index_t n, Span inside,
+                     double step, Pool* pool) noexcept nogil:
+    make_room(add_filter(state, sample, n, inside), strictly_inside(sample, n, inside).count, step,
+              job.length, pool, <wide_t*>sample)
 
 
 cdef void bracket_few(const Job* job, LongSlice* state, const wide_t* sample, index_t n,
@@ -94,9 +113,9 @@ cdef void bracket_few(const Job* job, LongSlice* state, const wide_t* sample, in
             joined.start = min(joined.start, inside.start)
             joined.count = max(stop, inside.start + inside.count) - joined.start
         else:
-            add_filter(state, sample, n, joined, job.length, step, pool)
+            add_keeper(job, state, sample, n, joined, step, pool)
             joined = inside
-    add_filter(state, sample, n, joined, job.length, step, pool)
+    add_keeper(job, state, sample, n, joined, step, pool)
 
 
 cdef void bracket_many(const Job* job, LongSlice* state, const wide_t* sample, index_t n,
@@ -106,16 +125,26 @@ cdef void bracket_many(const Job* job, LongSlice* state, const wide_t* sample, i
     cdef Span highest = likely_ranks(job.quantiles[job.n_quantiles - 1].q, n, margin)
     cdef index_t start = clamp(lowest.start, 1, n - 1)
     cdef index_t stop = clamp(highest.start + highest.count, start, n - 1)
+    cdef Span inside = strictly_inside(sample, n, Span(start, stop - start))
+    cdef index_t singles = count_singles(sample + inside.start, inside.count)
+    cdef bint tied = 10 * singles <= inside.count
     cdef Filter* counted
     if lowest.start == 0:
-        add_filter(state, sample, n, Span(0, 0), job.length, step, pool)
-    counted = &state.filters[state.n_filters]
-    add_filter(state, sample, n, Span(start, stop - start), job.length, 0, pool)
-    counted.action, counted.bracket.counts_ties = COUNT, True
-    plan_buckets(&counted.buckets, sample + start - 1, stop - start + 2, job.length,
-                 job.n_quantiles, pool)
+        add_keeper(job, state, sample, n, Span(0, 0), step, pool)
+    counted = add_filter(state, sample, n, Span(start, stop - start))
+    counted.bracket.counts_ties = True
+    if tied and not fits_buckets(sample + start - 1, stop - start + 2, job.length):
+        counted.action, counted.n_counts = COUNT_TIES, 1 << TIE_BITS
+        singles += plan_ties(&counted.ties, sample + inside.start, inside.count,
+                             counted.bracket.low, pool)
+        make_room(counted, singles, step, job.length, pool, <wide_t*>sample)
+    else:
+        plan_buckets(&counted.buckets, sample + start - 1, stop - start + 2, job.length,
+                     job.n_quantiles, pool)
+        counted.action, counted.n_counts = COUNT, counted.buckets.size
+    counted.counts = <index_t*>allocate_zeros(pool, counted.n_counts * sizeof(index_t))
     if highest.start + highest.count == n:
-        add_filter(state, sample, n, Span(n, 0), job.length, step, pool)
+        add_keeper(job, state, sample, n, Span(n, 0), step, pool)
 
 
 cdef void plan_slice(Group* group, index_t row, wide_t* tag) noexcept nogil:
@@ -139,7 +168,7 @@ cdef void plan_slice(Group* group, index_t row, wide_t* tag) noexcept nogil:
         if n == POISONED:
             state.poisoned = True
         elif n < 2 or stopped(&job.call):
-            add_filter(state, sample, n, Span(0, n), job.length, step, pool)
+            add_keeper(job, state, sample, n, Span(0, n), step, pool)
         elif job.n_quantiles <= tuning.most_brackets:
             bracket_few(job, state, sample, n, step, margin, pool)
         else:
@@ -185,14 +214,22 @@ cdef void resolve_slice(Group* group, index_t row, wide_t* tag) noexcept nogil:
             state, plan_ranks(ranks, job, POISONED if state.poisoned else state.valid), tag)
     for k in range(state.n_filters if state.done else 0):
         current = &state.filters[k]
+        if current.wanted.first == current.wanted.last:
+            continue
+        if current.action == COUNT_TIES:
+            sort_keys(&job.call, threads, <wide_t*>current.kept, current.n_kept)
+            select_among_ties(&current.ties, current.counts, <wide_t*>current.kept, current.n_kept,
+                              current.wanted)
+            continue
         if current.action != COUNT:
             select_large(&job.call, threads, <wide_t*>current.kept, current.n_kept, current.wanted)
             continue
         sifted_ranks = <int64_t*>allocate(pool, ranks.count * sizeof(int64_t))
         if not pool.failed:
-            current.room = choose_buckets(&current.buckets, &current.wanted, sifted_ranks, tag)
+            current.room = choose_buckets(
+                &current.buckets, current.counts, &current.wanted, sifted_ranks, tag)
             if current.room:
-                current.action, current.bracket.counts_ties = SIFT, False
+                current.action, current.n_counts, current.bracket.counts_ties = SIFT, 0, False
                 current.kept = allocate(pool, current.room * sizeof(wide_t))
                 unfinished = current
     state.filters, state.n_filters = unfinished, unfinished != NULL

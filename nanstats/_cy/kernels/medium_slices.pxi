@@ -11,6 +11,7 @@ cdef void work_on_medium_slices(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef wide_t* spare = <wide_t*>allocate(&pool, (1 + rows) * pitch * sizeof(wide_t))
     cdef wide_t* keys
     cdef Ranks ranks
+    cdef Wanted wanted
     cdef Feed feed = start_feed(tasks, job.slices, job.task_size, job.width)
     cdef Lookahead ahead = idle_lookahead()
     cdef Block block
@@ -24,8 +25,9 @@ cdef void work_on_medium_slices(wide_t* work, Tasks* tasks) noexcept nogil:
         aim(&ahead, &source.planes[VALUES], upcoming(&feed), Span(0, n))
         for row in range(fetched.count):
             keys = spare + (1 + row) * pitch
-            select(keys, n, spare, plan_ranks(&ranks, job, encode_row(source, &block, row, n, keys)),
-                   tuning.patience, &ahead)
+            wanted = plan_ranks(&ranks, job, encode_row(source, &block, row, n, keys))
+            if ranks.count and not select_if_ordered(keys, n, wanted):
+                select(keys, n, spare, wanted, tuning.patience, &ahead)
             enqueue_slice(job, &queue, fetched.start + row, &ranks, keys)
     flush_queue(job, &queue)
     release(&pool)

@@ -5,11 +5,15 @@ cdef enum Action:
     KEEP
     COUNT  # Into buckets.
     SIFT  # Keep those of the wanted buckets.
+    COUNT_TIES  # And keep the others.
 
 cdef struct Filter:
     Bracket bracket
     Action action
     Buckets buckets
+    Ties ties
+    index_t* counts  # Of the buckets or the ties.
+    index_t n_counts
     void* kept
     index_t n_kept, room  # `n_kept` goes on counting when there is no room left.
     Wanted wanted
@@ -42,6 +46,8 @@ cdef void flush(Filter* shared, Tally* tally, wide_t* scratch) noexcept nogil:
         return
     if shared.action == SIFT:
         n = sift_keys(&shared.buckets, staged, n, scratch)
+    elif shared.action == COUNT_TIES:
+        n = count_known(&shared.ties, staged, n, tally.counts, scratch)
     at = atomic_add(&shared.n_kept, n)
     if at + n <= shared.room:
         memcpy(<wide_t*>shared.kept + at, staged, n * sizeof(wide_t))
@@ -52,10 +58,8 @@ cdef void open_tally(const Filter* shared, Tally* tally, index_t staged_bytes,
     cdef const Bracket* edges = &shared.bracket
     tally.bracket = Bracket(edges.low, edges.high, edges.counts_ties, 0, 0, 0, 0)
     tally.staged, tally.n_staged = allocate(pool, staged_bytes), 0
-    if shared.action == COUNT:
-        tally.counts = <index_t*>allocate(pool, shared.buckets.size * sizeof(index_t))
-        if not pool.failed:
-            memset(tally.counts, 0, shared.buckets.size * sizeof(index_t))
+    if shared.n_counts:
+        tally.counts = <index_t*>allocate_zeros(pool, shared.n_counts * sizeof(index_t))
 
 
 cdef void close_tally(Filter* shared, Tally* tally, wide_t* scratch) noexcept nogil:
@@ -65,9 +69,9 @@ cdef void close_tally(Filter* shared, Tally* tally, wide_t* scratch) noexcept no
     atomic_add(&shared.bracket.at_low, tally.bracket.at_low)
     atomic_add(&shared.bracket.inside, tally.bracket.inside)
     atomic_add(&shared.bracket.at_high, tally.bracket.at_high)
-    for i in range(shared.buckets.size if shared.action == COUNT else 0):
+    for i in range(shared.n_counts):
         if tally.counts[i]:
-            atomic_add(&shared.buckets.counts[i], tally.counts[i])
+            atomic_add(&shared.counts[i], tally.counts[i])
 
 
 cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:

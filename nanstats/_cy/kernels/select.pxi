@@ -183,6 +183,30 @@ cdef inline void bracket_ranks(Bracket* bracket, const Sorted* sample, index_t s
                            or bracket.high == key_at(sample, min(high, size) - 1, tag))
 
 
+cdef inline bint never_falls(const key_t* keys, const key_t* following, index_t n) noexcept nogil:
+    """Whether none of `n` keys, at least a vector, is above its counterpart. Gives up early."""
+    cdef index_t lanes = Vec[key_t].lanes(), i = 0
+    while i < n - lanes:
+        if Vec[key_t].load(keys + i).above(Vec[key_t].load(following + i)).any():
+            return False
+        i += lanes
+    return not Vec[key_t].load(keys + n - lanes).above(Vec[key_t].load(following + n - lanes)).any()
+
+
+cdef inline bint select_if_ordered(const wide_t* keys, index_t n, Wanted wanted) noexcept nogil:
+    cdef bint rising
+    cdef index_t i
+    if n <= 16 * Vec[wide_t].lanes():
+        return False
+    rising = never_falls(keys, keys + 1, n - 1)
+    if not (rising or never_falls(keys + 1, keys, n - 1)):
+        return False
+    for i in range(wanted.first, wanted.last):
+        (<wide_t*>wanted.found)[i] = keys[
+            rank_at(&wanted, i) if rising else n - 1 - rank_at(&wanted, i)]
+    return True
+
+
 cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int patience,
                  Lookahead* ahead) noexcept nogil:
     """Find the wanted keys. Destroys `keys` and `spare`, each of `n` keys and `SLACK`."""

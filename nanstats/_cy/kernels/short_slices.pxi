@@ -45,6 +45,20 @@ cdef void sort_rows(key_t* rows, index_t n, index_t first, index_t last,
     merge_rows(rows, half, rows + half * lanes, n - half, lanes, first, last, ahead)
 
 
+cdef inline bint sort_if_ordered(key_t* rows, index_t n) noexcept nogil:
+    cdef index_t lanes = Vec[key_t].lanes(), last = (n - 1) * lanes, i
+    cdef Vec[key_t] row
+    if never_falls(rows, rows + lanes, last):
+        return True
+    if not never_falls(rows + lanes, rows, last):
+        return False
+    for i in range(n // 2):
+        row = Vec[key_t].load(rows + i * lanes)
+        Vec[key_t].load(rows + last - i * lanes).store(rows + i * lanes)
+        row.store(rows + last - i * lanes)
+    return True
+
+
 # The counts of a batch of slices, and their extremes.
 cdef struct Census:
     bint all_valid
@@ -74,7 +88,7 @@ cdef inline void sort_tiles(const Job* job, key_t* tiles, const key_t* counts, i
         if census.all_valid or Vec[key_t].load(counts + at).above(Vec[key_t].splat(0)).any():
             if length < 8:  # Too little work to be worth counting.
                 Network[key_t].sort(tiles + at * length, length)
-            else:
+            elif length <= RUN or not sort_if_ordered(tiles + at * length, length):
                 sort_rows(tiles + at * length, length, first, last, ahead)
         at += Vec[key_t].lanes()
 
