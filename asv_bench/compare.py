@@ -15,8 +15,6 @@ from peers import Peer, peers
 import nanstats
 
 SECONDS_PER_TIMING = 0.15
-# On one repeated small array, the branch predictor would learn the data.
-ROTATED_ITEMS = 400_000
 
 
 def seconds_per_call(function: Peer, inputs: list[np.ndarray]) -> float:
@@ -90,9 +88,8 @@ def main() -> None:
     for case in cases:
         if not re.search(options.pattern, case.name):
             continue
-        inputs = [case.make(rng)]
+        inputs = case.inputs(rng)
         items = inputs[0].size
-        inputs += [case.make(rng) for _ in range(ROTATED_ITEMS // items)]
         theirs, peer = fastest_peer(case, inputs)
         ours, floor = seconds_per_call(case.run(), inputs), seconds_per_call(read, inputs)
         ratios[size_class(items)].append((theirs / ours, case.name))
@@ -105,7 +102,9 @@ def main() -> None:
     for name, found in ratios.items():
         mean = np.exp(np.mean([np.log(ratio) for ratio, _ in found]))
         worst, where = min(found)
-        print(f"{name}: {len(found)} cases, geometric mean {mean:.1f}x, worst {worst:.1f}x ({where})")
+        print(
+            f"{name}: {len(found)} cases, geometric mean {mean:.1f}x, worst {worst:.1f}x ({where})"
+        )
 
 
 if __name__ == "__main__":

@@ -36,8 +36,10 @@ def _is_pint(a: object) -> bool:
 
 def _is_masked(a: object) -> bool:
     """NumPy's masked arrays, or astropy's."""
-    return isinstance(a, np.ndarray) and hasattr(a, "mask") and (
-        isinstance(a, np.ma.MaskedArray) or hasattr(a, "unmasked")
+    return (
+        isinstance(a, np.ndarray)
+        and hasattr(a, "mask")
+        and (isinstance(a, np.ma.MaskedArray) or hasattr(a, "unmasked"))
     )
 
 

@@ -1,7 +1,7 @@
 """The benchmark cases, for asv and for the comparison with other libraries."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -111,6 +111,11 @@ class Case:
     def make(self, rng: Rng) -> np.ndarray:
         return self.view(self.data(rng, self.shape).astype(self.dtype, order="C"))
 
+    def inputs(self, rng: Rng) -> list[np.ndarray]:
+        """Several if they are small: a branch predictor would learn a single one."""
+        first = self.make(rng)
+        return [first, *(self.make(rng) for _ in range(400_000 // first.size))]
+
     def run(self) -> Callable[[np.ndarray], Any]:
         axis, q, method, nodata = self.axis, self.q, self.method, self.nodata
         if q is None:
@@ -182,7 +187,7 @@ CASES = [
 def redrawn(case: Case, rng: Rng) -> Case:
     """A case of the same family with each length changed by up to 40%."""
     shape = tuple(max(2, round(n * 1.4 ** rng.uniform(-1, 1))) for n in case.shape)
-    return Case(**{**vars(case), "shape": shape})
+    return replace(case, shape=shape)
 
 
 def sweep(dtype: str, quantiles: int, items: int = 8_000_000) -> list[Case]:

@@ -45,6 +45,22 @@ def _statistic(asked: Quantiles | None, data: dtypes.DType) -> tuple[Array, Meth
     return q, method, dtypes.interpolated_dtype(data, q_dtype)
 
 
+def _mark_empty(result: Array, stored_as: dtypes.DType, nodata: Array | None) -> Array:
+    """Make sure that the results of empty slices stay recognisable."""
+    for dtype in (result.dtype, stored_as):
+        if nodata is None and not dtypes.has_nan(dtype):
+            raise ValueError(
+                f"a slice has no values, and a result of dtype {dtype} cannot hold NaN: "
+                "pass nodata= to mark such slices"
+            )
+    if nodata is None or dtypes.has_nan(stored_as):
+        return result
+    is_nan = result != result
+    stored: Array = np.where(is_nan, np.zeros_like(result), result).astype(stored_as)
+    stored[is_nan] = nodata
+    return stored
+
+
 def order_statistic(
     a: Any,
     asked: Quantiles | None,
@@ -73,7 +89,7 @@ def order_statistic(
         if nodata != nodata:
             nodata, skips_nan = None, True
 
-    keepdims = keepdims is not np._NoValue and bool(keepdims)  # type: ignore[attr-defined]
+    keepdims = keepdims is not np._NoValue and bool(keepdims)
     if isinstance(source.like, np.matrix) and len(axes) == 1 and q.ndim == 0:
         keepdims = True
     kept = tuple(
@@ -91,11 +107,7 @@ def order_statistic(
         result = result.reshape(q.shape + kept)
     shows_mask = is_empty is not None and (out is None or hasattr(out, "mask"))
     if any_empty and not shows_mask:
-        if nodata is None and not dtypes.has_nan(dtype):
-            raise ValueError(
-                f"a slice has no values, and a result of dtype {dtype} cannot hold NaN: "
-                "pass nodata= to mark such slices"
-            )
+        result = _mark_empty(result, dtype if out is None else out.dtype, nodata)
         warn_empty()
     wrapped = _dispatch.rewrap(
         source, result, is_empty.reshape(kept) if is_empty is not None and shows_mask else None

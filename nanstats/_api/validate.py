@@ -1,5 +1,6 @@
 """NumPy's rules for arguments. Each function returns the checked, normalised value."""
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,10 @@ def _plain(x: Any, name: str) -> Array:
 
 
 def axes(axis: Any, ndim: int) -> tuple[int, ...]:
-    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
+    try:
+        return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
+    except TypeError:
+        raise TypeError(f"axis must be None, an integer or integers, not {axis!r}") from None
 
 
 def method(name: Any) -> Method:
@@ -32,8 +36,10 @@ def method(name: Any) -> Method:
 def quantiles(q: Any, whole: int) -> tuple[Array, DType]:
     """Fractions in at least float64, and the dtype that NumPy would give them."""
     given = _plain(_dispatch.magnitude(q, "" if whole == 1 else "percent"), "q")
-    if given.dtype.kind not in "biufO":
-        raise TypeError(f"q must be real numbers, not {given.dtype}")
+    if given.dtype.kind not in "biuf" and not (
+        given.dtype.kind == "O" and all(isinstance(one, Number) for one in given.flat)
+    ):
+        raise TypeError(f"q must be real numbers, not {q!r}")
     fractions = given.astype(np.promote_types(given.dtype, np.float64))
     if whole != 1:
         fractions /= whole

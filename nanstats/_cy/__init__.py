@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from nanstats._rules.request import Array, Outcome, Request
 _most_threads = host.most_threads()
 
 try:
-    cpu = importlib.import_module("nanstats._cy.cpu")
-    threads = importlib.import_module("nanstats._cy.threads")
+    import nanstats._cy.cpu as cpu
+    import nanstats._cy.threads as threads
 except ModuleNotFoundError as error:
     raise ImportError(
         f"The nanstats in {os.path.dirname(os.path.dirname(__file__))} is not built. Python "
@@ -29,7 +30,10 @@ if instruction_set not in cpu.instruction_sets():
         f"NANSTATS_SIMD is {instruction_set!r}, but this processor runs only: "
         + ", ".join(cpu.instruction_sets())
     )
-kernels = importlib.import_module(f"nanstats._cy.{instruction_set}")
+if TYPE_CHECKING:
+    from nanstats._cy import baseline as kernels
+else:
+    kernels = importlib.import_module(f"nanstats._cy.{instruction_set}")
 
 
 def supports(values: Array, request: Request) -> bool:

@@ -4,6 +4,8 @@ from cython.parallel cimport parallel, threadid
 from libc.limits cimport INT_MAX
 from posix.time cimport CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME_ID, clock_gettime, timespec
 
+include "contention.pxi"
+
 cdef extern from *:
     """
     #include <pthread.h>
@@ -34,14 +36,8 @@ cdef extern from *:
 cdef double SECONDS_PER_THREAD = 25e-6
 cdef double POLL_SECONDS = 0.03
 
-# A region ends only when all its threads have run, which takes milliseconds if another process
-# holds a core. Time that threads saved or lost is booked to `credit`. While it is negative,
-# short calls stay serial and a share of the passing time pays it back.
+# Longer calls gain from threads even on a busy machine.
 cdef double SHORT_CALL_SECONDS = 0.02
-cdef double MOST_CREDIT_SECONDS = 0.01
-cdef double MOST_DEBT_SECONDS = 0.02
-cdef double REPAID_SHARE = 0.08
-cdef Py_ssize_t credit_ns = 0, booked_at_ns = 0
 
 cdef Py_ssize_t threads_in_use = 0
 cdef int ceiling = INT_MAX
@@ -56,16 +52,6 @@ cdef inline double clock(int which) noexcept nogil:
     return now.tv_sec + 1e-9 * now.tv_nsec
 
 
-cdef double credit() noexcept nogil:
-    cdef double passed = clock(CLOCK_MONOTONIC) - 1e-9 * atomic_get(&booked_at_ns)
-    return min(1e-9 * atomic_get(&credit_ns) + REPAID_SHARE * passed, MOST_CREDIT_SECONDS)
-
-
-cdef void book(double saved) noexcept nogil:
-    atomic_set(&credit_ns, <Py_ssize_t>(1e9 * max(credit() + saved, -MOST_DEBT_SECONDS)))
-    atomic_set(&booked_at_ns, <Py_ssize_t>(1e9 * clock(CLOCK_MONOTONIC)))
-
-
 cdef int allowed_threads() noexcept nogil:
     return min(omp_get_max_threads(), omp_get_num_procs(), ceiling)
 
@@ -77,9 +63,11 @@ cdef void begin_call(Call* call, double seconds) noexcept nogil:
     call[0] = Call(status=RUNNING, threads=1, reserved=0, caller=thread_ident(), next_poll=0)
     if forced:
         call.threads = forced
-    elif seconds >= 2 * SECONDS_PER_THREAD and (seconds > SHORT_CALL_SECONDS or credit() > 0):
+    elif seconds >= 2 * SECONDS_PER_THREAD:
         allowed = allowed_threads()
         wanted = <int>min(<double>allowed, seconds / SECONDS_PER_THREAD)
+        if wanted > 1 and seconds < SHORT_CALL_SECONDS:
+            wanted = min(wanted, free_cores(clock(CLOCK_MONOTONIC)))
         others = atomic_add(&threads_in_use, wanted)
         call.threads = max(1, min(wanted, allowed - others))
         atomic_add(&threads_in_use, call.threads - wanted)
@@ -122,7 +110,7 @@ cdef void share_out(Call* call, int threads, Py_ssize_t count, Worker worker,
                     void* work) noexcept nogil:
     """Run `worker` on up to `threads` threads, which claim the `count` tasks between them."""
     cdef Tasks tasks = Tasks(call, threads > 1 and count > 1, count, 0, 0)
-    cdef double started
+    cdef double started, now, alone
     cdef double[1] busy  # An array is shared with the region; a scalar would be private.
     if atomic_get(&call.status) != RUNNING:
         return
@@ -130,14 +118,17 @@ cdef void share_out(Call* call, int threads, Py_ssize_t count, Worker worker,
         worker(work, &tasks)
         return
     started = clock(CLOCK_MONOTONIC)
-    with parallel(num_threads=min(threads, count)):
+    # Even for few tasks the team keeps its size: libgomp ends the threads that a region omits.
+    with parallel(num_threads=threads):
         if threadid() == 0:
             busy[0] = clock(CLOCK_THREAD_CPUTIME_ID)
-        worker(work, &tasks)
+        if threadid() < count:
+            worker(work, &tasks)
         if threadid() == 0:
             busy[0] = clock(CLOCK_THREAD_CPUTIME_ID) - busy[0]
-    if tasks.done_by_caller:
-        book(busy[0] * count / tasks.done_by_caller - (clock(CLOCK_MONOTONIC) - started))
+    now = clock(CLOCK_MONOTONIC)
+    alone = busy[0] * count / max(1, tasks.done_by_caller)
+    record_region(now, threads, alone - (now - started))
 
 
 cdef void before_fork() noexcept nogil:

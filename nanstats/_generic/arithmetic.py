@@ -26,7 +26,7 @@ def _is_finite(x: Array) -> Array:
 
 def interpolate(a: Array, b: Array, t: Array) -> Array:
     gap = b - a
-    value = np.where(t < 0.5, a + gap * t, b - gap * (1 - t))
+    value: Array = np.where(t < 0.5, a + gap * t, b - gap * (1 - t))
     if (risky := ~_is_finite(gap)).any():
         value[risky] = np.where(a == b, a, a * (1 - t) + b * t)[risky]
     return value

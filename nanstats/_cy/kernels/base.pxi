@@ -41,7 +41,7 @@ cdef Tuning tuning = Tuning(
     short_scale=1,
     longest_medium=1 << 15,
     most_brackets=8,
-    largest_copy=1 << 17,
+    largest_copy=1 << 16,
     patience=6,
     margin=3.3,
 )

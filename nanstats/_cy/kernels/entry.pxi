@@ -24,11 +24,12 @@ cdef bint suits_lanes(const Job* job) noexcept nogil:
 
 
 cdef index_t longest_medium(const Job* job) noexcept nogil:
+    cdef index_t longest = tuning.longest_medium
     if job.n_quantiles > tuning.most_brackets:
-        return tuning.longest_medium * 4
+        longest *= 4
     if job.slices > 1 and interleaved(&job.source.planes[VALUES]):  # Many are held at once.
-        return tuning.longest_medium * 3 // 8
-    return tuning.longest_medium
+        longest = longest * 3 // 8
+    return longest
 
 
 cdef void run_kernel(Job* job) noexcept nogil:

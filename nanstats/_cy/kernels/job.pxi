@@ -20,8 +20,8 @@ cdef struct Job:
     uint8_t* is_empty  # Optional.
     bint any_empty
 
-    # The plan: slices that are fetched together, and slices in a task.
-    index_t width, task_size
+    # The plan: slices fetched together, slices in a task, and keys sampled from a long slice.
+    index_t width, task_size, sample_size
 
 cdef enum:
     # Slices whose results are computed together.
@@ -73,10 +73,13 @@ cdef inline Wanted plan_ranks(Ranks* ranks, const Job* job, index_t valid) noexc
     return Wanted(ranks.ranks, 0, ranks.count, 0, ranks.found)
 
 
-cdef int threads_within_memory(const Job* job, index_t scratch_bytes) noexcept nogil:
-    """Fewer threads where their scratch memory would be a real share of the input."""
-    cdef double budget = max(8e6, 0.08 * job.slices * job.length * job.source.bits / 8)
-    return <int>min(<double>job.call.threads, max(2.0, budget / scratch_bytes))
+cdef inline double scratch_budget(const Job* job) noexcept nogil:
+    """Bytes for all threads together: a small share of a large input."""
+    return max(4e6, 0.065 * job.slices * job.length * job.source.bits / 8)
+
+
+cdef inline int threads_within_budget(const Job* job, index_t scratch_bytes) noexcept nogil:
+    return <int>min(<double>job.call.threads, max(2.0, scratch_budget(job) / scratch_bytes))
 
 
 cdef void share_slices(Job* job, Worker worker, index_t scratch_bytes) noexcept nogil:
@@ -90,5 +93,5 @@ cdef void share_slices(Job* job, Worker worker, index_t scratch_bytes) noexcept 
         items //= 16 * job.call.threads
     items = min(items, (1 << 18) * job.length // (job.length + job.n_quantiles))
     job.task_size = job.width * max(1, items // (job.width * job.length))
-    share_out(&job.call, threads_within_memory(job, scratch_bytes),
+    share_out(&job.call, threads_within_budget(job, scratch_bytes),
               ceil_div(job.slices, job.task_size), worker, job)

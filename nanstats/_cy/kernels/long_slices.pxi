@@ -18,20 +18,6 @@ cdef struct Group:
     Pool* pools  # Each slice's memory for one try.
 
 
-cdef index_t sample_size(const Job* job, double margin, index_t key_size) noexcept nogil:
-    """Balance the cost of sampling against that of the kept keys, and bound their memory."""
-    cdef double n = job.length, widths = 0, q
-    cdef index_t i
-    if job.n_quantiles > tuning.most_brackets:
-        return 2048
-    for i in range(job.n_quantiles):
-        q = job.quantiles[i].q
-        widths += 2 * margin * sqrt(q * (1 - q))
-    if key_size * 8 > job.source.bits:
-        widths *= 2
-    return <index_t>max(256.0, min(n / 128, max(cbrt(n * n) / 4, (widths / 0.06) ** 2)))
-
-
 cdef index_t draw_from_slice(const Job* job, index_t which, uint64_t seed, wide_t* sample,
                              index_t size) noexcept nogil:
     """One key at random from each of `size` equal parts. Returns their count."""
@@ -153,7 +139,7 @@ cdef void plan_slice(Group* group, index_t row, wide_t* tag) noexcept nogil:
     cdef Pool* pool = &group.pools[row]
     cdef Pool own = new_pool(&job.call)
     cdef double margin = tuning.margin * (1 + 2 * group.attempt)
-    cdef index_t size = sample_size(job, margin, sizeof(wide_t)), n = 0
+    cdef index_t size = job.sample_size, n = 0
     cdef double step = <double>job.length / size * (1 + group.attempt)
     cdef wide_t* sample = <wide_t*>allocate(&own, size * sizeof(wide_t))
     state.filters = <Filter*>allocate(
@@ -303,15 +289,41 @@ cdef void work_on_long_slices(wide_t* work, Tasks* tasks) noexcept nogil:
         reduce_group(job, 1, part_of(job.slices, job.width, task), work)
 
 
+cdef double plan_sample(Job* job, double affordable, index_t key_size) noexcept nogil:
+    """Size the sample so that a slice needs about `affordable` bytes. Returns what it needs."""
+    cdef double n = job.length, widths = 0, q
+    cdef index_t i
+    if job.n_quantiles > tuning.most_brackets:
+        job.sample_size = 2048
+        return 0.1 * n * key_size + 24 * min(<double>MOST_BUCKETS, n / 4)
+    # The brackets hold a share `widths / sqrt(sample_size)` of the keys, room to spare included.
+    for i in range(job.n_quantiles):
+        q = job.quantiles[i].q
+        widths += 3 * tuning.margin * sqrt(q * (1 - q))
+    job.sample_size = <index_t>max(256.0, min(n / 64, max(
+        cbrt(widths * n) ** 2 / 12,  # Balances the cost of sampling against that of selecting.
+        (widths * n * key_size / affordable) ** 2)))
+    return (n * widths / sqrt(job.sample_size) + 1024 * job.n_quantiles) * key_size
+
+
 cdef void reduce_long_slices(Job* job, wide_t* tag) noexcept nogil:
     cdef const Operand* values = &job.source.planes[VALUES]
-    cdef index_t groups, i
-    job.width = 1
+    cdef double budget = scratch_budget(job), needed
+    cdef index_t width = 1, i
+    cdef bint thread_each
     if interleaved(values):
-        job.width = (256 if job.n_quantiles <= tuning.most_brackets else 64) // values.itemsize
-    groups = ceil_div(job.slices, job.width)
-    if groups >= 4 * job.call.threads and job.width * job.length <= MOST_ITEMS_FOR_ONE_THREAD:
-        share_out(&job.call, job.call.threads, groups, <Worker>work_on_long_slices[wide_t], job)
+        width = (256 if job.n_quantiles <= tuning.most_brackets else 64) // values.itemsize
+        width = min(width, job.slices)
+    thread_each = (job.slices >= 4 * job.call.threads * width
+                   and width * job.length <= MOST_ITEMS_FOR_ONE_THREAD)
+    if thread_each:
+        budget /= job.call.threads
+    needed = plan_sample(job, budget / width, sizeof(wide_t))
+    job.width = clamp(<index_t>(1.05 * budget / needed), 1, width)
+    job.width = ceil_div(job.slices, ceil_div(job.slices, job.width))
+    if thread_each:
+        share_out(&job.call, job.call.threads, ceil_div(job.slices, job.width),
+                  <Worker>work_on_long_slices[wide_t], job)
     else:
-        for i in range(groups):
+        for i in range(ceil_div(job.slices, job.width)):
             reduce_group(job, job.call.threads, part_of(job.slices, job.width, i), tag)

@@ -35,12 +35,14 @@ cdef void work_on_medium_slices(wide_t* work, Tasks* tasks) noexcept nogil:
 
 cdef void reduce_medium_slices(Job* job, wide_t* tag) noexcept nogil:
     cdef const Operand* values = &job.source.planes[VALUES]
-    cdef index_t slice_bytes = job.length * sizeof(wide_t), per_line, panels
+    cdef index_t slice_bytes = plane_count(&job.source) * job.length * sizeof(wide_t)
+    cdef index_t per_line, lines, affordable
     job.width = 1
-    if job.slices > 1 and interleaved(values):  # Use whole cache lines, several if there is room.
+    if job.slices > 1 and interleaved(values):
+        # Read several cache lines of each row, as long as the slices stay in the cache.
         per_line = CACHE_LINE // values.itemsize
-        panels = (3 << 20) // (per_line * slice_bytes)
-        job.width = per_line * (8 if panels >= 48 else clamp(panels, 1, 4))
-        job.width = min(job.width, ceil_div(job.slices, job.call.threads))
-    share_slices(job, <Worker>work_on_medium_slices[wide_t],
-                 (plane_count(&job.source) * job.width + 1) * slice_bytes)
+        lines = (3 << 20) // (per_line * slice_bytes)
+        affordable = <index_t>(scratch_budget(job) / min(job.call.threads, 2) / slice_bytes) - 1
+        job.width = min(per_line * (8 if lines >= 48 else clamp(lines, 1, 4)),
+                        max(4, affordable & -4), ceil_div(job.slices, job.call.threads))
+    share_slices(job, <Worker>work_on_medium_slices[wide_t], (job.width + 1) * slice_bytes)

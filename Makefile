@@ -1,0 +1,58 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pxi)
+
+.PHONY: build demo test lint sanitize check-package bench asv clean
+.PRECIOUS: .venv/group-%
+
+.venv/created:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "pip>=25.1"
+	touch $@
+
+.venv/group-%: pyproject.toml .venv/created
+	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+.venv/built: setup.py $(CYTHON_SOURCES) $(wildcard nanstats/*/*.hpp) .venv/group-build
+	@echo "Compiling the kernels; this takes about a minute."
+	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	touch $@
+
+build: .venv/built
+
+# make demo FILE=stack.npy
+demo: build
+	$(BIN)/python examples/stack_frames.py $${FILE:+"$$FILE"}
+
+test: build .venv/group-test
+	$(BIN)/python -m pytest
+
+lint: .venv/group-build .venv/group-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	PATH="$(BIN):$$PATH" cython-lint $(CYTHON_SOURCES)
+	$(BIN)/mypy
+
+# The tests on a separate build with GCC's AddressSanitizer and UndefinedBehaviorSanitizer.
+sanitize: .venv/group-build .venv/group-test
+	CXXFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all" \
+	LDFLAGS="-fsanitize=address,undefined" \
+	$(BIN)/python setup.py --quiet build --build-base build/sanitize --build-lib build/sanitize/lib
+	cd build/sanitize/lib && PYTHONPATH=$$PWD PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
+	$(BIN)/python -m pytest --capture=sys $(CURDIR)/tests
+
+check-package: .venv/group-build
+	bash .ci/check-package $(BIN)/python
+
+# make bench ARGS="--fresh 1"
+bench: build .venv/group-bench
+	$(BIN)/python asv_bench/compare.py $(ARGS)
+
+asv: build .venv/group-bench
+	cd asv_bench && $(BIN)/asv machine --yes && $(BIN)/asv run --python=same $(ARGS)
+
+clean:
+	rm -rf .venv build dist nanstats.egg-info nanstats/_cy/*.so

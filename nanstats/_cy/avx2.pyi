@@ -1,0 +1,1 @@
+from nanstats._cy.baseline import *  # noqa: F403

@@ -1,0 +1,41 @@
+"""The examples in docstrings, documents and `examples/` do what they show."""
+
+import doctest
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import NAMES
+
+import nanstats
+
+ROOT = Path(__file__).parents[1]
+TEXTS = {name: getattr(nanstats, name).__doc__ for name in [*NAMES, "show_config"]}
+TEXTS["README.md"] = (ROOT / "README.md").read_text().replace("```", "")
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_examples_in_text(name):
+    test = doctest.DocTestParser().get_doctest(
+        TEXTS[name], {"np": np, "nanstats": nanstats}, name, None, None
+    )
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert attempted > 0
+    assert failed == 0
+
+
+def run_example(name, *arguments):
+    command = [sys.executable, ROOT / "examples" / name, *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_stacking_a_users_file(tmp_path):
+    np.save(tmp_path / "my stack.npy", np.array([[1, np.nan], [3, np.nan]], ">f4"))
+    assert "identical" in run_example("stack_frames.py", tmp_path / "my stack.npy").stdout
+    assert "cannot read" in run_example("stack_frames.py", tmp_path / "absent.npy").stderr
+
+
+def test_fertility_example():
+    assert len(run_example("fertility.py").stdout.splitlines()) == 7

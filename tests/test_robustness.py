@@ -1,0 +1,242 @@
+"""Threads, forks, signals, memory and sizes."""
+
+import mmap
+import os
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import threadpoolctl
+from support import DTYPES, allow_empty_slices, assert_same, modest, run_python
+
+import nanstats
+from nanstats import _cy
+from nanstats._cy import host
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+needs_threads = pytest.mark.skipif(_cy.threads.max_threads() < 2, reason="needs OpenMP and cores")
+
+
+def test_calls_from_several_threads_at_once(rng):
+    arrays = [rng.random(shape) for shape in [(9, 40_000), (3000, 100), (400_000, 1), (30, 2)]]
+    expected = [np.median(a, axis=0) for a in arrays]
+    with ThreadPoolExecutor(8) as pool:
+        results = pool.map(lambda a: nanstats.nanmedian(a, axis=0), arrays * 20)
+        for ours, theirs in zip(results, expected * 20, strict=True):
+            assert_same(ours, theirs)
+
+
+FORK = """
+    import os, signal
+
+    def in_child(job):
+        if (child := os.fork()) == 0:
+            signal.alarm(30)
+            os._exit(0 if job() else 1)
+        return os.waitpid(child, 0)[1] == 0
+
+    def median_is_right():
+        import nanstats
+        return nanstats.median(np.arange(2_000_001.0)) == 1_000_000
+"""
+
+
+def test_forked_child_after_the_parent_used_threads():
+    code = """
+    from nanstats._cy import threads
+    threads.force(3)
+    print(median_is_right(), in_child(lambda: median_is_right() and in_child(median_is_right)))
+    print(median_is_right())
+    """
+    assert run_python(FORK + code).split() == ["True"] * 3
+
+
+@on_linux
+@needs_threads
+def test_first_import_in_a_child_whose_parent_used_libgomp():
+    code = """
+    import ctypes
+    body = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda data: None)
+    ctypes.CDLL("libgomp.so.1").GOMP_parallel(body, None, 2, 0)
+    print(in_child(lambda: median_is_right() and in_child(median_is_right)))
+    """
+    assert run_python(FORK + code) == "True"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "nanstats.nanmedian(np.broadcast_to(row, (10**9, 1000)))",
+        "nanstats.nanquantile(np.broadcast_to(row, (10**9, 1000)), np.linspace(0, 1, 50))",
+        "nanstats.nanmedian(np.broadcast_to(row, (10**5, 30, 1000)).T, axis=(1, 2))",
+        "nanstats.nanmedian(np.broadcast_to(row, (10**7, 20, 1000)), axis=(1, 2))",
+        "nanstats.quantile(a := np.broadcast_to(row, (10**7, 1000)), 0.5, 1, **weighted(a))",
+    ],
+)
+def test_a_signal_stops_a_call_that_would_take_minutes(call):
+    code = f"""
+    import signal, nanstats
+    row = np.arange(1000, dtype="u2") % 7
+    weighted = lambda a: dict(method="inverted_cdf", weights=row + 1)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    try:
+        {call}
+    except KeyboardInterrupt:
+        print("stopped", nanstats.median(row))
+    """
+    assert run_python(code) == "stopped 3.0"
+
+
+@on_linux
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="ASan needs all the address space")
+def test_a_failed_allocation_is_a_memory_error():
+    code = """
+    import resource, nanstats
+    a = np.broadcast_to(np.arange(1000.0), (10**7, 1000))
+    resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33))
+    try:
+        nanstats.quantile(a, 0.5, method="inverted_cdf", weights=np.broadcast_to(1, a.shape))
+    except MemoryError as error:
+        print(error, nanstats.median(a[0]))
+    """
+    assert run_python(code).endswith("scratch memory 499.5")
+
+
+def test_counts_beyond_32_bits():
+    # The top quarter of 2**32 + 2**20 values is 3.
+    a = np.broadcast_to(np.arange(2**20, dtype="u1") % 4, (2**12 + 1, 2**20))
+    assert nanstats.quantile(a, [0.7499999999, 0.7500000001], method="nearest").tolist() == [2, 3]
+    assert nanstats.median(a) == 1.5
+
+
+def test_strides_beyond_32_bits(regime):
+    stride = 2**32 + 64
+    untouched = mmap.mmap(-1, 2 * stride + 4096, mmap.MAP_PRIVATE)
+    a = np.ndarray((3, 100), "f4", untouched, strides=(stride, 4))
+    a[...] = np.arange(300).reshape(3, 100)
+    for axis in (0, 1, None):
+        assert_same(nanstats.median(a[::-1], axis), np.median(a[::-1].copy(), axis))
+
+
+@on_linux
+def test_nothing_outside_the_array_is_read(regime, rng):
+    import ctypes
+
+    page = mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, 3 * page), "u1")
+    for guard in (0, 2 * page):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + guard), page, 0) == 0
+    for dtype in DTYPES[:7]:
+        items = memory[page : 2 * page].view(dtype)
+        items[:] = modest(rng, items.shape, dtype, missing=0)
+        for rows, columns in [(1, 1), (3, 5), (37, 3), (2, 37), (19, 21)]:
+            for a in (items[: rows * columns], items[-rows * columns :]):
+                a = a.reshape(rows, columns)
+                for view in (a, a[::-1], a[:, ::-1]):
+                    for axis in (0, 1, None):
+                        assert_same(nanstats.median(view, axis), np.median(view, axis))
+
+
+def traced(call):
+    """The peak of extra memory and what is left of it, beyond the result."""
+    tracemalloc.start()
+    try:
+        result = call()
+        return [size - result.nbytes for size in tracemalloc.get_traced_memory()[::-1]]
+    finally:
+        tracemalloc.stop()
+
+
+@allow_empty_slices
+@pytest.mark.parametrize("dtype", ["u1", "f2", ">f4", "f8"])
+def test_extra_memory_is_small_and_freed(rng, force_threads, dtype):
+    force_threads(2)
+    size = 96_000_000 // np.dtype(dtype).itemsize
+    flat = np.resize((rng.random(1_000_003) * 250).astype(dtype), size)
+    where = np.resize([True, True, False], size)
+    for length in (20, 3000, 12_000, 120_000, size // 4, size):
+        for shape, axis in [((length, -1), 0), ((-1, length), 1)]:
+            a, shown = flat.reshape(shape), where.reshape(shape)
+            for call in (
+                lambda a=a, axis=axis: nanstats.nanmedian(a, axis),
+                lambda a=a, axis=axis, w=shown: nanstats.nanpercentile(a, [5, 95], axis, where=w),
+            ):
+                peak, left = traced(call)
+                assert peak < 0.1 * a.nbytes, (shape, axis)
+                assert left < 20_000
+
+
+def test_weights_and_many_quantiles_take_at_most_one_copy(rng, force_threads):
+    force_threads(2)
+    a, weights = rng.random((2, 4_000_000))
+    for options in ({}, {"method": "inverted_cdf", "weights": weights}):
+        peak, _ = traced(lambda o=options: nanstats.nanquantile(a, np.linspace(0, 1, 999), **o))
+        assert peak < a.nbytes + 7e6  # The rest does not grow with the input.
+
+
+THREADS_STARTED = """
+    import os, nanstats, threadpoolctl
+    a = np.broadcast_to(np.arange(1000.0), (10**6, 1000))
+    before = len(os.listdir("/proc/self/task"))
+    with threadpoolctl.threadpool_limits({limit}, "openmp"):
+        nanstats.median(a)
+    print(len(os.listdir("/proc/self/task")) > before)
+"""
+
+
+@on_linux
+@needs_threads
+def test_thread_limits_are_obeyed():
+    assert run_python(THREADS_STARTED.format(limit=None)) == "True"
+    assert run_python(THREADS_STARTED.format(limit=1)) == "False"
+    one = {**os.environ, "OMP_NUM_THREADS": "1"}
+    assert run_python(THREADS_STARTED.format(limit=None), env=one) == "False"
+
+
+def test_show_config_reports_the_current_limit(capsys):
+    with threadpoolctl.threadpool_limits(1):
+        nanstats.show_config()
+    assert "threads: 1\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "expected"),
+    [
+        ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "250000 100000"}, 3),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("3:cpu:/x", {"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"}, 2),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "1"}, host.UNLIMITED),
+        ("", {}, host.UNLIMITED),
+    ],
+)
+def test_control_group_quotas(tmp_path, groups, files, expected):
+    for name, text in {"cgroup": groups, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert host.most_threads(tmp_path, tmp_path) == expected
+
+
+def test_the_instruction_set_can_be_forced():
+    code = """
+    try:
+        import nanstats
+        nanstats.show_config()
+    except ImportError as error:
+        print(error)
+    """
+    for name, expected in [("baseline", "instruction set: baseline"), ("mmx", "runs only")]:
+        assert expected in run_python(code, env={**os.environ, "NANSTATS_SIMD": name})
+
+
+def test_import_loads_only_numpy():
+    code = """
+    import sys
+    before = set(sys.modules)
+    import nanstats
+    new = {name.partition(".")[0] for name in set(sys.modules) - before}
+    print(*(name for name in new - sys.stdlib_module_names if "cython" not in name))
+    """
+    assert set(run_python(code).split()) <= {"nanstats", "numpy"}
