@@ -37,12 +37,11 @@ lint: .venv/group-build .venv/group-lint
 
 # The tests on a separate build with GCC's AddressSanitizer and UndefinedBehaviorSanitizer.
 sanitize: .venv/group-build .venv/group-test
-	CXXFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all" \
-	LDFLAGS="-fsanitize=address,undefined" \
+	NANSTATS_SANITIZE=1 \
 	$(BIN)/python setup.py --quiet build --build-base build/sanitize --build-lib build/sanitize/lib
 	cd build/sanitize/lib && PYTHONPATH=$$PWD PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
-	$(BIN)/python -m pytest --capture=sys $(CURDIR)/tests
+	$(BIN)/python -m pytest --capture=sys -m "not large" $(CURDIR)/tests
 
 check-package: .venv/group-build
 	bash .ci/check-package $(BIN)/python

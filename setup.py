@@ -24,9 +24,17 @@ FLAGS = [
     "-fno-trapping-math",  # Lets loops with conditions be vectorised.
     "-fno-strict-aliasing",
     "-fvisibility=hidden",  # No module may borrow code built for another instruction set.
+    "-Wno-unused-function",
     "-Wno-uninitialized",  # GCC 12 warns about its own AVX-512 header.
     "-Wno-maybe-uninitialized",
 ]
+
+SANITIZERS = []
+if os.environ.get("NANSTATS_SANITIZE") == "1":
+    SANITIZERS = ["-fsanitize=address,undefined"]
+    # At -O3 the instrumented networks take many minutes to compile.
+    FLAGS += [*SANITIZERS, "-O1", "-g1", "-fno-wrapv", "-fno-sanitize-recover=all"]
+    FLAGS += ["-fno-sanitize-address-use-after-scope"]
 
 INSTRUCTION_SETS: dict[str, list[str]] = {"baseline": []}
 if platform.machine() == "x86_64":
@@ -85,6 +93,7 @@ def extension(name: str, flags: list[str]) -> Extension:
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         depends=sorted(glob("nanstats/*/*.hpp")),
         extra_compile_args=FLAGS + flags,
+        extra_link_args=list(SANITIZERS),
     )
 
 

@@ -12,6 +12,7 @@ from support import needs_current_numpy
 import nanstats
 
 
+@pytest.mark.large
 @needs_current_numpy
 @pytest.mark.parametrize(
     ("module", "selection"),

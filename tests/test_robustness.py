@@ -91,7 +91,7 @@ def test_a_signal_stops_a_call_that_would_take_minutes(call):
 
 
 @on_linux
-@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="ASan needs all the address space")
+@pytest.mark.large
 def test_a_failed_allocation_is_a_memory_error():
     code = """
     import resource, nanstats
@@ -105,6 +105,7 @@ def test_a_failed_allocation_is_a_memory_error():
     assert run_python(code).endswith("scratch memory 499.5")
 
 
+@pytest.mark.large
 def test_counts_beyond_32_bits():
     # The top quarter of 2**32 + 2**20 values is 3.
     a = np.broadcast_to(np.arange(2**20, dtype="u1") % 4, (2**12 + 1, 2**20))
@@ -152,6 +153,7 @@ def traced(call):
 
 @allow_empty_slices
 @pytest.mark.parametrize("dtype", ["u1", "f2", ">f4", "f8"])
+@pytest.mark.large
 def test_extra_memory_is_small_and_freed(rng, force_threads, dtype):
     force_threads(2)
     size = 96_000_000 // np.dtype(dtype).itemsize
@@ -189,6 +191,7 @@ THREADS_STARTED = """
 
 @on_linux
 @needs_threads
+@pytest.mark.large
 def test_thread_limits_are_obeyed():
     assert run_python(THREADS_STARTED.format(limit=None)) == "True"
     assert run_python(THREADS_STARTED.format(limit=1)) == "False"

@@ -59,8 +59,11 @@ cdef extern from "network.hpp" nogil:
         void merge(T* a, T* b, Py_ssize_t n, Py_ssize_t pitch)
         @staticmethod
         void clean(T* rows, Py_ssize_t n, Py_ssize_t pitch)
-        @staticmethod
-        int sort_block(const T* keys, Py_ssize_t n, T* sorted)
+
+    cdef cppclass Sorted[T]:
+        T* keys
+        void sort(const T* keys, Py_ssize_t n)
+        T at(Py_ssize_t rank)
 
     void prefetch "__builtin_prefetch"(const void*)
     int leading_zeros "__builtin_clzll"(unsigned long long)

@@ -54,9 +54,11 @@ VEC_INLINE void order(Vec<T>& low, Vec<T>& high) {
     low = least;
 }
 
+template <int N> constexpr int constant = N;
+
 template <const Comparators& Network, class T, size_t... I>
 VEC_INLINE void run([[maybe_unused]] Vec<T>* v, std::index_sequence<I...>) {
-    (order(v[Network.low[I]], v[Network.high[I]]), ...);
+    (order(v[constant<Network.low[I]>], v[constant<Network.high[I]>]), ...);
 }
 
 template <const Comparators& Network, class T>
@@ -128,7 +130,7 @@ VEC_INLINE void merge_lanes(Vec<T>* v) {
 }
 
 template <int Rows, class T>
-void sort_block_of(const T* keys, ptrdiff_t n, T* sorted) {
+void sort_block(const T* keys, ptrdiff_t n, T* sorted) {
     using V = Vec<T>;
     V v[Rows];
 #pragma GCC unroll 16
@@ -176,15 +178,26 @@ struct Network {
     static void clean(T* rows, ptrdiff_t n, ptrdiff_t pitch) {
         clean(rows, n, pitch, std::make_index_sequence<16>{});
     }
+};
 
-    // Sorts up to 16 vectors of keys as one sequence, reading whole rows. Returns log2(Rows).
-    static int sort_block(const T* keys, ptrdiff_t n, T* sorted) {
-        constexpr int lanes = Vec<T>::LANES;
-        if (n <= lanes) return sort_block_of<1>(keys, n, sorted), 0;
-        if (n <= 2 * lanes) return sort_block_of<2>(keys, n, sorted), 1;
-        if (n <= 4 * lanes) return sort_block_of<4>(keys, n, sorted), 2;
-        if (n <= 8 * lanes) return sort_block_of<8>(keys, n, sorted), 3;
-        return sort_block_of<16>(keys, n, sorted), 4;
+// Up to 16 vectors of keys, sorted as one sequence.
+template <class T>
+struct Sorted {
+    static constexpr int LANES = Vec<T>::LANES;
+    alignas(VEC_BYTES) T keys[16 * LANES];
+    int row_bits;
+
+    // Reads whole vectors, up to twice `n` keys. `from` may be `keys`.
+    void sort(const T* from, ptrdiff_t n) {
+        if (n <= LANES) row_bits = 0, sort_block<1>(from, n, keys);
+        else if (n <= 2 * LANES) row_bits = 1, sort_block<2>(from, n, keys);
+        else if (n <= 4 * LANES) row_bits = 2, sort_block<4>(from, n, keys);
+        else if (n <= 8 * LANES) row_bits = 3, sort_block<8>(from, n, keys);
+        else row_bits = 4, sort_block<16>(from, n, keys);
+    }
+
+    T at(ptrdiff_t rank) const {
+        return keys[(rank & ((1 << row_bits) - 1)) * LANES + (rank >> row_bits)];
     }
 };
 

@@ -18,7 +18,7 @@ cdef struct Group:
     Pool* pools  # Each slice's memory for one try.
 
 
-cdef index_t draw_from_slice(const Job* job, index_t which, uint64_t seed, wide_t* sample,
+cdef index_t draw_from_slice(Job* job, index_t which, uint64_t seed, wide_t* sample,
                              index_t size) noexcept nogil:
     """One key at random from each of `size` equal parts. Returns their count."""
     cdef int64_t[GATHER_BATCH] positions
@@ -27,6 +27,8 @@ cdef index_t draw_from_slice(const Job* job, index_t which, uint64_t seed, wide_
     cdef uint64_t random
     cdef Span span
     for batch in range(ceil_div(size, GATHER_BATCH)):
+        if batch % 8 == 7 and stopped(&job.call):
+            return 0
         span = part_of(size, GATHER_BATCH, batch)
         for i in range(span.count):
             random = (seed + span.start + i) * 0x9e3779b97f4a7c15ULL
@@ -154,7 +156,7 @@ cdef void plan_slice(Group* group, index_t row, wide_t* tag) noexcept nogil:
         if n == POISONED:
             state.poisoned = True
         elif n < 2 or stopped(&job.call):
-            add_keeper(job, state, sample, n, Span(0, n), step, pool)
+            add_keeper(job, state, sample, 0, Span(0, 0), step, pool)
         elif job.n_quantiles <= tuning.most_brackets:
             bracket_few(job, state, sample, n, step, margin, pool)
         else:

@@ -118,25 +118,10 @@ cdef inline index_t split(wide_t* keys, index_t n, wide_t pivot, wide_t* lesser,
     return below
 
 
-# Up to 16 vectors of keys after `Network.sort_block`.
-cdef struct Sorted:
-    char bytes[16 * VEC_BYTES]
-    int row_bits
-
-
-cdef inline wide_t key_at(const Sorted* block, index_t rank, wide_t* tag) noexcept nogil:
-    cdef index_t row = rank & ((1 << block.row_bits) - 1)
-    return (<const wide_t*>block.bytes)[row * Vec[wide_t].lanes() + (rank >> block.row_bits)]
-
-
-cdef inline void sort_block(const wide_t* keys, index_t n, Sorted* block) noexcept nogil:
-    block.row_bits = Network[wide_t].sort_block(keys, n, <wide_t*>block.bytes)
-
-
 cdef inline void draw_sample(const wide_t* keys, index_t n, index_t size,
-                             Sorted* sample) noexcept nogil:
+                             Sorted[wide_t]* sample) noexcept nogil:
     """Sort one key from each of `size` equal parts; uneven offsets defeat periodic data."""
-    cdef wide_t* drawn = <wide_t*>sample.bytes
+    cdef wide_t* drawn = sample.keys
     cdef uint64_t step = <uint64_t>n >> (bit_length(size) - 1), start = 0
     cdef uint32_t jitter = <uint32_t>n
     cdef index_t i
@@ -144,7 +129,7 @@ cdef inline void draw_sample(const wide_t* keys, index_t n, index_t size,
         jitter += 0x9e3779b9U
         drawn[i] = keys[(start >> (bit_length(size) - 1)) + (jitter * step >> 32)]
         start += n
-    sort_block(drawn, size, sample)
+    sample.sort(drawn, size)
 
 
 cdef inline void key_range(const wide_t* keys, index_t n, wide_t* least,
@@ -167,8 +152,8 @@ cdef inline int patience_left(int patience, index_t before, index_t after) noexc
     return patience - (after > before - before // 8)
 
 
-cdef inline void bracket_ranks(Bracket* bracket, const Sorted* sample, index_t size, double start,
-                               double stop, wide_t* tag) noexcept nogil:
+cdef inline void bracket_ranks(Bracket* bracket, Sorted[wide_t]* sample, index_t size,
+                               double start, double stop, wide_t* tag) noexcept nogil:
     """Choose edges likely to hold the shares `start` to `stop` of the sampled keys."""
     cdef double middle = 0.5 * (start + stop)
     cdef double margin = 0.5 + 1.6 * sqrt(size * middle * (1 - middle))
@@ -176,11 +161,11 @@ cdef inline void bracket_ranks(Bracket* bracket, const Sorted* sample, index_t s
     cdef index_t high = <index_t>(stop * size + margin)
     bracket[0] = Bracket(Vec[wide_t].bottom(), Vec[wide_t].top(), False, 0, 0, 0, 0)
     if low >= 0:
-        bracket.low = key_at(sample, low, tag)
+        bracket.low = sample.at(low)
     if high < size:
-        bracket.high = key_at(sample, high, tag)
-    bracket.counts_ties = (bracket.low == key_at(sample, max(low + 1, 0), tag)
-                           or bracket.high == key_at(sample, min(high, size) - 1, tag))
+        bracket.high = sample.at(high)
+    bracket.counts_ties = (bracket.low == sample.at(clamp(low + 1, 0, size - 1))
+                           or bracket.high == sample.at(clamp(high - 1, 0, size - 1)))
 
 
 cdef inline bint never_falls(const key_t* keys, const key_t* following, index_t n) noexcept nogil:
@@ -212,16 +197,16 @@ cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int pati
     """Find the wanted keys. Destroys `keys` and `spare`, each of `n` keys and `SLACK`."""
     cdef index_t block_size = 16 * Vec[wide_t].lanes(), size, below, above, i
     cdef double start, stop
-    cdef Sorted block
+    cdef Sorted[wide_t] block
     cdef Bracket bracket
     cdef Wanted lesser
     cdef wide_t pivot
     while wanted.first < wanted.last:
         worked(ahead, 48)  # For sorting a sample or a block.
         if n <= block_size:
-            sort_block(keys, n, &block)
+            block.sort(keys, n)
             for i in range(wanted.first, wanted.last):
-                (<wide_t*>wanted.found)[i] = key_at(&block, rank_at(&wanted, i), keys)
+                (<wide_t*>wanted.found)[i] = block.at(rank_at(&wanted, i))
             return
         start = (rank_at(&wanted, wanted.first) + 0.5) / n
         stop = (rank_at(&wanted, wanted.last - 1) + 0.5) / n
@@ -230,7 +215,7 @@ cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int pati
         elif stop - start > 0.4 or n < 3 * block_size // 2:
             size = 8 if n < 8 * block_size else 32
             draw_sample(keys, n, size, &block)
-            pivot = key_at(&block, <index_t>(0.5 * (start + stop) * size), keys)
+            pivot = block.at(<index_t>(0.5 * (start + stop) * size))
         else:
             size = min(block_size, 16 if n < 4 * block_size else 32 if n < 12 * block_size else
                        64 if n < 64 * block_size else 128)

@@ -53,13 +53,13 @@ cdef Part split_part(Call* call, Part* part, wide_t* scratch) noexcept nogil:
     cdef int patience = part.patience
     cdef double share = (
         rank_at(&wanted, wanted.first) + rank_at(&wanted, wanted.last - 1) + 1) / (2.0 * n)
-    cdef Sorted sample
+    cdef Sorted[wide_t] sample
     cdef wide_t pivot
     if patience > 0:
         draw_sample(keys, n, size, &sample)
         # A little towards the middle, so that close ranks end up on the smaller side.
         share += 0.05 if share < 0.45 else -0.05 if share > 0.55 else 0
-        pivot = key_at(&sample, <index_t>(share * size), keys)
+        pivot = sample.at(<index_t>(share * size))
     else:
         pivot = bisecting_pivot(keys, n)
     below = split_in_place(call, keys, n, pivot, scratch, &above)
