@@ -25,8 +25,6 @@ FLAGS = [
     "-fno-strict-aliasing",
     "-fvisibility=hidden",  # No module may borrow code built for another instruction set.
     "-Wno-unused-function",
-    "-Wno-uninitialized",  # GCC 12 warns about its own AVX-512 header.
-    "-Wno-maybe-uninitialized",
 ]
 
 SANITIZERS = []

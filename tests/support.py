@@ -50,7 +50,9 @@ def lower_by_sorting(a, q, axis=None, missing=None, filler=None):
     rows, missing = as_rows(a.astype(a.dtype.newbyteorder("="))), as_rows(missing)
     if rows.dtype.kind in "fmM":
         filler = np.array("NaT" if rows.dtype.kind in "mM" else "nan").astype(rows.dtype)
-        rows = np.sort(np.where(missing, filler, rows))
+        # NumPy's vectorised float16 sort can leave tied data unsorted.
+        wide = "f4" if rows.dtype == "f2" else rows.dtype
+        rows = np.sort(quietly(np.where(missing, filler, rows).astype, wide)).astype(rows.dtype)
     else:
         rows = np.sort(np.where(missing, rows.max(), rows))
     n = (~missing).sum(axis=-1, keepdims=True)

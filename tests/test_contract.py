@@ -288,3 +288,24 @@ def test_objects_get_the_same_ranks(method):
     q = np.arange(9) / 8
     expected = nanstats.quantile(np.array(values, float), q, method=method)
     assert nanstats.nanquantile([*values, nan], q, method=method).tolist() == expected.tolist()
+
+
+def test_an_integer_out_gets_no_disguised_nan():
+    with pytest.raises(TypeError, match="cannot store NaN"):
+        nanstats.median([[1, nan]], axis=0, out=np.zeros(2, "i4"))
+    for method in ("linear", "lower"):
+        with pytest.raises(ValueError, match="nodata"):
+            nanstats.nanquantile(
+                np.int16([[-9999, 1]]), 0.5, 0, np.zeros(2, "u1"), method=method, nodata=-9999
+            )
+
+
+@pytest.mark.parametrize("weights", [[0, 0, 0], [1, nan, 1], [1, inf, 1]])
+def test_a_propagated_nan_does_not_excuse_bad_weights(weights):
+    with pytest.raises(ValueError, match="Weights included"):
+        nanstats.quantile([1, nan, 3], 0.5, method="inverted_cdf", weights=weights)
+
+
+@pytest.mark.parametrize("dtype", ["U1", "T"])
+def test_strings_can_be_selected(dtype):
+    assert nanstats.quantile(np.array(["b", "a", "c"], dtype), 0.5, method="lower") == "b"

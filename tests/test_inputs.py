@@ -1,11 +1,16 @@
 """Arrays as users have them: wrapped, masked, with units, on disk."""
 
+import collections
+import datetime
+
 import astropy.units as u
 import numpy as np
 import pandas as pd
 import pint
 import pytest
 from astropy.io import fits
+from astropy.nddata import CCDData
+from astropy.table import Column, MaskedColumn
 from astropy.utils.masked import Masked
 from numpy import nan
 from support import assert_same
@@ -39,10 +44,42 @@ def test_out_for_masked_input():
         assert_same(nanstats.median(a, 1, np.zeros(2)), np.array([2, nan]))
 
 
-def test_lists_of_masked_frames_and_of_quantities_keep_their_meaning():
+def test_masks_within_sequences():
     frames = [np.ma.array([1, 100], mask=[0, 1]), np.array([3, 5])]
     assert nanstats.median(frames, axis=0).tolist() == [2, 5]
-    assert nanstats.median([[1] * u.m, [300] * u.cm]) == 2 * u.m
+    m = np.ma.array([1.0, 2, 99], mask=[0, 0, 1])
+    ccd = CCDData(m.data, unit="adu", mask=m.mask)
+    for a in ([[m], [m]], collections.deque([m]), list(m), list(Masked(m.data, m.mask)), [ccd] * 2):
+        assert nanstats.median(a) == 1.5
+    assert nanstats.median([pint.Quantity(m, "m")] * 2) == pint.Quantity(1.5, "m")
+
+
+def test_units_within_sequences():
+    for wrap in (lambda x: x, lambda x: [x], np.ma.array):
+        assert nanstats.median([wrap([1] * u.m), wrap([300] * u.cm)]) == 2 * u.m
+    columns = nanstats.median([Column([1.0], unit="m"), Column([300.0], unit="cm")], axis=0)
+    assert (columns.tolist(), columns.unit) == ([2], u.m)
+    assert nanstats.median([pint.Quantity(x, "deg") for x in (1, 2)]) == pint.Quantity(1.5, "deg")
+    with pytest.raises(TypeError, match="no unit"):
+        nanstats.median([[1] * u.m, [300]])
+
+
+def test_table_columns_keep_their_type_and_unit():
+    for column in (Column([1, 3], unit="m"), MaskedColumn([1, 3, 9], mask=[0, 0, 1], unit="m")):
+        result = nanstats.quantile(column, [0.25, 0.5])
+        assert (type(result), result.unit, result.tolist()) == (type(column), u.m, [1.5, 2])
+    with pytest.raises(ValueError, match="unit"):
+        nanstats.median(VALUES * u.m, axis=0, out=Column(np.zeros(3), unit="cm"))
+
+
+def test_times_from_python_and_pandas():
+    ticks = np.array([0, 10, 20])
+    assert nanstats.median(ticks.astype("M8[ns]"), nodata=pd.Timestamp(20)).astype(int) == 5
+    for nodata in (datetime.timedelta(seconds=20), pd.Timedelta(seconds=20)):
+        assert nanstats.median(ticks.astype("m8[s]"), nodata=nodata).astype(int) == 5
+    assert nanstats.median(np.array([4, "NaT"], "m8[s]"), nodata=pd.NaT).astype(int) == 4
+    zoned = pd.Series(pd.to_datetime(["2020-01-01", None, "2020-01-03"], utc=True))
+    assert nanstats.nanmedian(zoned) == pd.Timestamp("2020-01-02", tz="UTC")
 
 
 def test_astropy_quantities_keep_their_unit():

@@ -6,6 +6,7 @@ import numpy as np
 
 from nanstats import _dispatch
 from nanstats._api import validate
+from nanstats._dispatch import wrappers
 from nanstats._rules import dtypes
 from nanstats._rules.messages import warn_empty
 from nanstats._rules.methods import MEDIAN, METHODS, Method
@@ -45,19 +46,26 @@ def _statistic(asked: Quantiles | None, data: dtypes.DType) -> tuple[Array, Meth
     return q, method, dtypes.interpolated_dtype(data, q_dtype)
 
 
-def _mark_empty(result: Array, stored_as: dtypes.DType, nodata: Array | None) -> Array:
-    """Make sure that the results of empty slices stay recognisable."""
-    for dtype in (result.dtype, stored_as):
-        if nodata is None and not dtypes.has_nan(dtype):
-            raise ValueError(
-                f"a slice has no values, and a result of dtype {dtype} cannot hold NaN: "
-                "pass nodata= to mark such slices"
-            )
-    if nodata is None or dtypes.has_nan(stored_as):
+def _storable(result: Array, stored_as: dtypes.DType, any_empty: bool, nodata: Any) -> Array:
+    """Make sure that no missing result passes for a number."""
+    if any_empty and nodata is None:
+        for dtype in (result.dtype, stored_as):
+            if not dtypes.has_nan(dtype):
+                raise ValueError(
+                    f"a slice has no values, and a result of dtype {dtype} cannot hold NaN: "
+                    "pass nodata= to mark such slices"
+                )
+    if dtypes.has_nan(stored_as) or stored_as == result.dtype:
         return result
-    is_nan = result != result
-    stored: Array = np.where(is_nan, np.zeros_like(result), result).astype(stored_as)
-    stored[is_nan] = nodata
+    is_missing = result != result
+    if any_empty and not dtypes.has_nan(result.dtype):
+        is_missing = result == nodata
+    if not is_missing.any():
+        return result
+    if nodata is None:
+        raise TypeError(f"cannot store NaN in out of dtype {stored_as}")
+    stored: Array = np.where(is_missing, np.zeros_like(result), result).astype(stored_as)
+    stored[is_missing] = validate.nodata(nodata[()], stored_as)
     return stored
 
 
@@ -73,18 +81,19 @@ def order_statistic(
     skips_nan: bool,
 ) -> Any:
     """The quantiles that are `asked` for, or else the median."""
-    source = _dispatch.unwrap(a)
+    source = wrappers.unwrap(a)
     values = source.values
     q, method, dtype = _statistic(asked, values.dtype)
     axes = validate.axes(axis, values.ndim)
+    where = validate.where(where, values.shape)
     weights = None
     if asked is not None and asked.weights is not None:
-        weights = validate.weights(asked.weights, asked.method, values.shape, axis, axes)
-    where = validate.where(where, values.shape)
+        all_count = not skips_nan and where is None and nodata is None and source.mask is None
+        weights = validate.weights(asked.weights, asked.method, values.shape, axis, all_count)
     # Of NumPy's functions, only `quantile` and `percentile` refuse to truncate into `out`.
     strict_out = asked is not None and not skips_nan and method.interpolates
     if nodata is not None:
-        nodata = _dispatch.magnitude(nodata, _dispatch.unit_of(source))
+        nodata = wrappers.magnitude(nodata, source.unit)
         nodata = validate.nodata(nodata, values.dtype)
         if nodata != nodata:
             nodata, skips_nan = None, True
@@ -106,13 +115,14 @@ def order_statistic(
     if keepdims:
         result = result.reshape(q.shape + kept)
     shows_mask = is_empty is not None and (out is None or hasattr(out, "mask"))
-    if any_empty and not shows_mask:
-        result = _mark_empty(result, dtype if out is None else out.dtype, nodata)
-        warn_empty()
-    wrapped = _dispatch.rewrap(
+    if not shows_mask:
+        result = _storable(result, dtype if out is None else out.dtype, any_empty, nodata)
+        if any_empty:
+            warn_empty()
+    wrapped = wrappers.rewrap(
         source, result, is_empty.reshape(kept) if is_empty is not None and shows_mask else None
     )
     if out is None:
         return wrapped
-    _dispatch.store(out, wrapped)
+    wrappers.store(out, wrapped, source.unit)
     return out

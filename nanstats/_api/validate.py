@@ -1,19 +1,21 @@
 """NumPy's rules for arguments. Each function returns the checked, normalised value."""
 
+import datetime
 from numbers import Number
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from nanstats import _dispatch
-from nanstats._rules.dtypes import DType, has_nan
+from nanstats._dispatch import wrappers
+from nanstats._rules.dtypes import DType, has_nan, selected_dtype
+from nanstats._rules.messages import BAD_WEIGHTS_MESSAGE
 from nanstats._rules.methods import METHODS, Method
 from nanstats._rules.request import Array
 
 
 def _plain(x: Any, name: str) -> Array:
-    unwrapped = _dispatch.unwrap(x)
+    unwrapped = wrappers.unwrap(x)
     if unwrapped.mask is not None and unwrapped.mask.any():
         raise ValueError(f"{name} must not have masked entries")
     return unwrapped.values
@@ -35,7 +37,7 @@ def method(name: Any) -> Method:
 
 def quantiles(q: Any, whole: int) -> tuple[Array, DType]:
     """Fractions in at least float64, and the dtype that NumPy would give them."""
-    given = _plain(_dispatch.magnitude(q, "" if whole == 1 else "percent"), "q")
+    given = _plain(wrappers.magnitude(q, "" if whole == 1 else "percent"), "q")
     if given.dtype.kind not in "biuf" and not (
         given.dtype.kind == "O" and all(isinstance(one, Number) for one in given.flat)
     ):
@@ -54,7 +56,7 @@ def quantiles(q: Any, whole: int) -> tuple[Array, DType]:
 def where(condition: Any, shape: tuple[int, ...]) -> Array | None:
     if condition is True or condition is None:
         return None
-    shown = _dispatch.unwrap(condition)
+    shown = wrappers.unwrap(condition)
     if shown.values.dtype.kind != "b":
         raise TypeError(f"where must be a boolean array, not {shown.values.dtype}")
     try:
@@ -67,28 +69,36 @@ def where(condition: Any, shape: tuple[int, ...]) -> Array | None:
         ) from None
 
 
+def _as_numpy_time(value: Any) -> Any:
+    if hasattr(value, "to_numpy"):  # pandas' times have nanoseconds, which Python's lack.
+        return value.to_numpy()
+    if isinstance(value, datetime.timedelta):
+        return np.timedelta64(value)
+    return np.datetime64(value) if isinstance(value, datetime.date) else value
+
+
 def nodata(value: Any, dtype: DType) -> Array:
     """`value` in `dtype`. A float may be rounded, as it was when the data was written."""
-    given = _plain(value, "nodata")
+    given = _plain(_as_numpy_time(value) if dtype.kind in "mM" else value, "nodata")
     if given.ndim:
         raise ValueError(f"nodata must be a scalar, not an array of shape {given.shape}")
-    kinds = {"m": "mi", "M": "MUO", "c": "biufcO", "O": given.dtype.kind}
+    if given != given and has_nan(dtype):
+        return given
+    kinds = {"m": "mi", "M": "MU", "c": "biufcO", "O": given.dtype.kind}
     if given.dtype.kind in kinds.get(dtype.kind, "biufO"):
         try:
             with np.errstate(all="ignore"):
                 if dtype.kind == "M" and given.dtype.kind != "M":
                     given = given.astype("M8")
-                held = given.astype(dtype.newbyteorder("="))
+                held = given.astype(selected_dtype(dtype))
                 if _holds(held, given):
                     return held
         except (OverflowError, TypeError, ValueError):
             pass
-    raise ValueError(f"nodata={value!r} cannot be held by the array's dtype, {dtype}")
+    raise ValueError(f"nodata={value!r} cannot be held by the dtype {dtype}")
 
 
 def _holds(held: Array, given: Array) -> bool:
-    if given != given:
-        return has_nan(held.dtype)
     if held.dtype.kind in "biu":
         return bool(held.item() == given.item())
     rounded = held.dtype.kind in "fc" and np.isfinite(held) and held != 0
@@ -96,9 +106,10 @@ def _holds(held: Array, given: Array) -> bool:
 
 
 def weights(
-    given: Any, method_name: str, shape: tuple[int, ...], axis: Any, reduced: tuple[int, ...]
+    given: Any, method_name: str, shape: tuple[int, ...], axis: Any, all_count: bool
 ) -> Array:
-    """Weights with the array's shape. Whether their sums are usable shows only per slice."""
+    """Weights with the array's shape. Unless `all_count`, the backend must check their sums."""
+    reduced = axes(axis, len(shape))
     if method_name != "inverted_cdf":
         raise ValueError(f"Only method 'inverted_cdf' supports weights. Got: {method_name}.")
     values = _plain(given, "weights")
@@ -117,6 +128,10 @@ def weights(
         values = values.astype(np.float64)
     if np.fmin.reduce(values, axis=None, initial=0) < 0:
         raise ValueError("Weights must be non-negative.")
+    if all_count and values.size:
+        largest = values.max(axis=reduced)
+        if not ((largest > 0) & (largest < np.inf)).all():
+            raise ValueError(BAD_WEIGHTS_MESSAGE)
     return np.broadcast_to(values, shape)
 
 

@@ -17,7 +17,13 @@
 #define VEC_BYTES 16
 #endif
 #if defined(__SSE2__)
+#pragma GCC diagnostic push
+#if !defined(__clang__)  // GCC 12 warns about its own AVX-512 header.
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 #endif
 
 #define VEC_INLINE inline __attribute__((always_inline))

@@ -37,4 +37,8 @@ def middle(a: Array, b: Array) -> Array:
         mean = middle(a.real, b.real).astype(a.dtype)
         mean.imag = middle(a.imag, b.imag)
         return mean
-    return np.where(_is_finite(a + b), (a + b) / 2, a / 2 + b / 2)
+    try:
+        total = a + b
+    except TypeError:  # Points in time have only differences.
+        return np.asarray(a + (b - a) / 2)
+    return np.where(_is_finite(total), total / 2, a / 2 + b / 2)

@@ -9,7 +9,7 @@ DType = np.dtype[Any]
 
 def selected_dtype(values: DType) -> DType:
     """For a result that is one of the values."""
-    return values.newbyteorder("=")
+    return values if values.isnative else values.newbyteorder("=")
 
 
 def interpolated_dtype(values: DType, q: DType | None) -> DType:
