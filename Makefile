@@ -39,7 +39,8 @@ lint: .venv/group-build .venv/group-lint
 sanitize: .venv/group-build .venv/group-test
 	NANSTATS_SANITIZE=1 \
 	$(BIN)/python setup.py --quiet build --build-base build/sanitize --build-lib build/sanitize/lib
-	cd build/sanitize/lib && PYTHONPATH=$$PWD PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+	cd build/sanitize/lib && PYTHONPATH=$$PWD \
+	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16 \
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 	$(BIN)/python -m pytest --capture=sys -m "not large" $(CURDIR)/tests
 

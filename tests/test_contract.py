@@ -46,9 +46,9 @@ def test_signatures_extend_numpys(name):
 def test_result_dtypes(dtype, median, with_float32_q, with_float64_q):
     a = np.arange(6).astype(dtype)
     own = a.dtype.newbyteorder("=")
-    for keepdims in (False, True):  # With and without the compiled shortcut.
+    for where in (True, [True]):  # With and without the compiled shortcut.
         for function in all_six():
-            assert function(a, keepdims=keepdims).dtype == median
+            assert function(a, where=where).dtype == median
         for q, method, expected in [
             (np.float32(0.5), "linear", with_float32_q),
             (np.float64(0.5), "linear", with_float64_q),
@@ -58,7 +58,7 @@ def test_result_dtypes(dtype, median, with_float32_q, with_float64_q):
             ([False, True], "linear", own),
             (0.5, "nearest", own),
         ]:
-            assert nanstats.nanquantile(a, q, method=method, keepdims=keepdims).dtype == expected
+            assert nanstats.nanquantile(a, q, method=method, where=where).dtype == expected
 
 
 def test_axes_of_q_come_first():
@@ -143,7 +143,7 @@ def test_shape_and_dtype_do_not_depend_on_the_data():
     assert_same(nanstats.nanquantile(np.float32([nan]), [0.5]), np.full(1, nan))
 
 
-@pytest.mark.parametrize("options", [{}, {"keepdims": True}])
+@pytest.mark.parametrize("options", [{}, {"where": [True]}])
 @pytest.mark.parametrize("dtype", ["f4", "g"])
 def test_one_warning_at_the_callers_line(options, dtype):
     a = np.full((1000, 3), nan, dtype)

@@ -65,6 +65,7 @@ def test_first_import_in_a_child_whose_parent_used_libgomp():
     assert run_python(FORK + code) == "True"
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     "call",
     [

@@ -33,7 +33,7 @@ cdef extern from *:
     int PyErr_CheckSignals() noexcept
     unsigned long thread_ident "PyThread_get_thread_ident"() noexcept nogil
 
-cdef double SECONDS_PER_THREAD = 25e-6
+cdef double SECONDS_PER_THREAD = 20e-6
 cdef double POLL_SECONDS = 0.03
 
 # Longer calls gain from threads even on a busy machine.

@@ -1,5 +1,15 @@
 # Types, tuning and memory that all kernels share.
 
+cdef extern from "<sys/mman.h>":
+    """
+    #ifdef MADV_HUGEPAGE
+    #define prefer_huge_pages(start, size) madvise(start, size, MADV_HUGEPAGE)
+    #else
+    #define prefer_huge_pages(start, size)
+    #endif
+    """
+    void prefer_huge_pages(void* start, size_t size) noexcept nogil
+
 ctypedef Py_ssize_t index_t
 
 ctypedef fused key_t:
@@ -20,6 +30,7 @@ ctypedef fused item_t:
 
 cdef enum:
     CACHE_LINE = 64
+    HUGE_PAGE = 2 << 20
     STACK_BYTES = 24 << 10
     MOST_WORDS = 8  # Of 64 bits, in a vector.
     # Bytes after an array of keys that a kernel may read or overwrite.
@@ -105,6 +116,8 @@ cdef void* allocate(Pool* pool, index_t size) noexcept nogil:
         pool.failed = True
         atomic_set(&pool.call.status, NO_MEMORY)
         return NULL
+    if size >= 2 * HUGE_PAGE:  # Small pages are slow to fault in and to free.
+        prefer_huge_pages(<void*>round_up(<index_t>block, HUGE_PAGE), (size - HUGE_PAGE) & -4096)
     block[0] = pool.newest
     pool.newest = block
     return <void*>round_up(<index_t>(block + 1), CACHE_LINE)

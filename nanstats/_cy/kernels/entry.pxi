@@ -54,13 +54,20 @@ cdef void run_kernel(Job* job) noexcept nogil:
         reduce_long_slices(job, <int64_t*>NULL)
 
 
-cdef int run(Job* job) except -1:
-    cdef double items = <double>job.slices * job.length
-    cdef double seconds = 1e-9 * (
-        items * (0.2 if job.source.bits == 64 else 0.1) * min(job.n_quantiles, 5)
-        + 2.0 * job.slices * job.n_quantiles)
+cdef inline double estimate_seconds(const Job* job) noexcept nogil:
+    """Roughly, on one thread."""
+    cdef double per_item = 0.25 if job.source.bits == 64 else 0.125
     if job.weights.planes[VALUES].data != NULL:
-        seconds += 5e-9 * items
+        per_item = 5
+    elif 64 < job.length < 2000:
+        per_item *= 3 if job.n_quantiles == 1 else 4
+    else:
+        per_item *= min(job.n_quantiles, 6)
+    return 1e-9 * job.slices * (job.length * per_item + job.n_quantiles)
+
+
+cdef int run(Job* job) except -1:
+    cdef double seconds = estimate_seconds(job)
     begin_call(&job.call, seconds)
     if seconds < 2e-6:  # Giving up the GIL would be a large part of the call.
         run_kernel(job)
@@ -114,7 +121,7 @@ cdef void set_values(Job* job, AxisOrder* kept, cnp.ndarray values, uint64_t axe
 
 
 cdef cnp.ndarray new_result(cnp.dtype dtype, index_t rows, cnp.ndarray values,
-                            const AxisOrder* kept, uint64_t axes):
+                            const AxisOrder* kept, uint64_t axes, bint keepdims=False):
     """An array over the kept axes, laid out in the order of the slices.
 
     It has a first axis of `rows` unless that is negative.
@@ -129,6 +136,9 @@ cdef cnp.ndarray new_result(cnp.dtype dtype, index_t rows, cnp.ndarray values,
     for i in range(cnp.PyArray_NDIM(values)):
         if not axes >> i & 1:
             shape[ndim], strides[ndim] = cnp.PyArray_DIM(values, i), stride_of[i]
+            ndim += 1
+        elif keepdims:
+            shape[ndim], strides[ndim] = 1, dtype.itemsize
             ndim += 1
     Py_INCREF(dtype)
     return PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, NULL, 0, NULL)

@@ -39,13 +39,13 @@ cdef struct Ranks:
 
 cdef inline void allocate_ranks(Ranks* ranks, const Job* job, Pool* pool) noexcept nogil:
     cdef index_t n = job.n_quantiles
+    memset(ranks, 0, sizeof(Ranks))
     ranks.ranks = <int64_t*>allocate(pool, 7 * n * sizeof(int64_t))
     if not pool.failed:
         ranks.found = ranks.ranks + 2 * n
         ranks.low_at = <index_t*>ranks.found + 2 * n
         ranks.high_at = ranks.low_at + n
         ranks.fraction = <double*>ranks.high_at + n
-    ranks.count, ranks.valid = 0, 0
 
 
 cdef inline index_t add_rank(Ranks* ranks, int64_t rank) noexcept nogil:
@@ -63,7 +63,11 @@ cdef inline index_t add_rank(Ranks* ranks, int64_t rank) noexcept nogil:
 cdef inline Wanted plan_ranks(Ranks* ranks, const Job* job, index_t valid) noexcept nogil:
     cdef index_t i
     cdef Position position
-    if valid != ranks.valid:
+    if job.median and valid > 0:  # Whole numbers spare a slice some mispredicted branches.
+        ranks.ranks[0], ranks.ranks[1] = (valid - 1) >> 1, valid >> 1
+        ranks.low_at[0], ranks.high_at[0], ranks.fraction[0] = 0, ~valid & 1, 0.5 * (~valid & 1)
+        ranks.count, ranks.valid = 2 - (valid & 1), valid
+    elif valid != ranks.valid:
         ranks.count, ranks.valid = 0, valid
         for i in range(job.n_quantiles if valid > 0 else 0):
             position = locate(job.method, valid, job.quantiles[i].q)

@@ -127,3 +127,7 @@ cdef void plan_operand(Operand* operand, cnp.ndarray array, const AxisOrder* kep
 cdef inline bint interleaved(const Operand* operand) noexcept nogil:
     """Whether neighbouring slices lie closer together than neighbours within a slice."""
     return spacing(last_stride(&operand.slices)) <= spacing(last_stride(&operand.positions))
+
+
+cdef inline bint likely_cached(const Operand* operand) noexcept nogil:
+    return operand.slices.size * operand.positions.size * operand.itemsize < 2 << 20

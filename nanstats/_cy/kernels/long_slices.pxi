@@ -293,7 +293,7 @@ cdef void work_on_long_slices(wide_t* work, Tasks* tasks) noexcept nogil:
 
 cdef double plan_sample(Job* job, double affordable, index_t key_size) noexcept nogil:
     """Size the sample so that a slice needs about `affordable` bytes. Returns what it needs."""
-    cdef double n = job.length, widths = 0, q
+    cdef double n = job.length, widths = 0, q, balanced
     cdef index_t i
     if job.n_quantiles > tuning.most_brackets:
         job.sample_size = 2048
@@ -302,9 +302,10 @@ cdef double plan_sample(Job* job, double affordable, index_t key_size) noexcept 
     for i in range(job.n_quantiles):
         q = job.quantiles[i].q
         widths += 3 * tuning.margin * sqrt(q * (1 - q))
-    job.sample_size = <index_t>max(256.0, min(n / 64, max(
-        cbrt(widths * n) ** 2 / 12,  # Balances the cost of sampling against that of selecting.
-        (widths * n * key_size / affordable) ** 2)))
+    # This balances sampling against selecting. Samples of neighbours share their cache misses.
+    balanced = cbrt(widths * n) ** 2 / (4 if interleaved(&job.source.planes[VALUES]) else 12)
+    job.sample_size = <index_t>max(
+        256.0, min(n / 16, max(balanced, (widths * n * key_size / affordable) ** 2)))
     return (n * widths / sqrt(job.sample_size) + 1024 * job.n_quantiles) * key_size
 
 

@@ -2,8 +2,6 @@
 # and its inner loops prefetch that bit by bit, at the pace that the last round suggests.
 
 cdef enum:
-    # Smaller inputs are likely to be in the cache.
-    LEAST_BYTES_TO_PREFETCH = 1 << 20
     # Inner loops stay free of branches: they report their work once in so many vectors.
     STINT = 32
 
@@ -52,7 +50,7 @@ cdef void aim(Lookahead* ahead, const Operand* operand, Span slices,
     cdef index_t work = ahead.work
     cdef index_t items = positions.count, runs = slices.count, step
     ahead[0] = idle_lookahead()
-    if inner.size * outer.size * operand.itemsize < LEAST_BYTES_TO_PREFETCH or not items * runs:
+    if likely_cached(operand) or not items * runs:
         return
     ahead.run = operand.data + offset_of(outer, slices.start) + offset_of(inner, positions.start)
     if interleaved(operand):

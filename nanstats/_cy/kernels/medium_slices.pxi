@@ -41,7 +41,7 @@ cdef void reduce_medium_slices(Job* job, wide_t* tag) noexcept nogil:
     if job.slices > 1 and interleaved(values):
         # Read several cache lines of each row, as long as the slices stay in the cache.
         per_line = CACHE_LINE // values.itemsize
-        lines = (3 << 20) // (per_line * slice_bytes)
+        lines = 1 if likely_cached(values) else (3 << 20) // (per_line * slice_bytes)
         affordable = <index_t>(scratch_budget(job) / min(job.call.threads, 2) / slice_bytes) - 1
         job.width = min(per_line * (8 if lines >= 48 else clamp(lines, 1, 4)),
                         max(4, affordable & -4), ceil_div(job.slices, job.call.threads))

@@ -196,7 +196,7 @@ cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int pati
                  Lookahead* ahead) noexcept nogil:
     """Find the wanted keys. Destroys `keys` and `spare`, each of `n` keys and `SLACK`."""
     cdef index_t block_size = 16 * Vec[wide_t].lanes(), size, below, above, i
-    cdef double start, stop
+    cdef double per_key, start, stop
     cdef Sorted[wide_t] block
     cdef Bracket bracket
     cdef Wanted lesser
@@ -208,8 +208,9 @@ cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int pati
             for i in range(wanted.first, wanted.last):
                 (<wide_t*>wanted.found)[i] = block.at(rank_at(&wanted, i))
             return
-        start = (rank_at(&wanted, wanted.first) + 0.5) / n
-        stop = (rank_at(&wanted, wanted.last - 1) + 0.5) / n
+        per_key = 1.0 / n
+        start = (rank_at(&wanted, wanted.first) + 0.5) * per_key
+        stop = (rank_at(&wanted, wanted.last - 1) + 0.5) * per_key
         if patience <= 0:
             pivot = bisecting_pivot(keys, n)
         elif stop - start > 0.4 or n < 3 * block_size // 2:

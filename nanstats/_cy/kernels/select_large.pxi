@@ -9,7 +9,7 @@ cdef struct Part:
 
 cdef struct Parts:
     Part* parts
-    index_t count
+    index_t count, total
     bint splits_once  # Put each part's upper half at `count` places further on, and stop.
 
 cdef enum:
@@ -84,11 +84,15 @@ cdef void finish_part(Call* call, Part part, wide_t* scratch) noexcept nogil:
                part.patience, &idle)
 
 
+cdef inline wide_t* allocate_for_parts(Pool* pool, index_t n, wide_t* tag) noexcept nogil:
+    """The scratch memory of `finish_part`, for up to `n` keys."""
+    return <wide_t*>allocate(pool, 2 * min(n, tuning.largest_copy) * sizeof(wide_t) + SLACK)
+
+
 cdef void work_on_parts(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef Parts* parts = <Parts*>work
     cdef Pool pool = new_pool(tasks.call)
-    cdef wide_t* scratch = <wide_t*>allocate(
-        &pool, 2 * tuning.largest_copy * sizeof(wide_t) + SLACK)
+    cdef wide_t* scratch = allocate_for_parts(&pool, parts.total, work)
     cdef index_t i
     while not pool.failed and claim(tasks, &i):
         if not parts.splits_once:
@@ -103,7 +107,7 @@ cdef void select_large(Call* call, int threads, wide_t* keys, index_t n,
     """Find the wanted keys among `n` and `SLACK`. A full sort may have `keys` as `found`."""
     cdef Pool pool = new_pool(call)
     cdef index_t most_parts = 1
-    cdef Parts parts = Parts(NULL, 1, True)
+    cdef Parts parts = Parts(NULL, 1, n, True)
     cdef Worker worker = <Worker>work_on_parts[wide_t]
     cdef Lookahead idle = idle_lookahead()
     cdef wide_t* spare

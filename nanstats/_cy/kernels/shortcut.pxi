@@ -4,6 +4,8 @@
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongAndOverflow
 
+from numpy import float64 as numpy_float64
+
 from nanstats._rules.dtypes import QUICK_RESULT_DTYPES
 from nanstats._rules.messages import warn_empty
 from nanstats._rules.methods import MEDIAN, METHODS
@@ -14,6 +16,7 @@ cdef extern from *:
 cdef enum:
     MOST_QUICK_QUANTILES = 128
 
+cdef object float64 = numpy_float64
 cdef list result_dtypes = QUICK_RESULT_DTYPES
 cdef Method median_method = as_method(tuple(MEDIAN))
 
@@ -29,32 +32,63 @@ cdef class QuickMethod:
 cdef dict quick_methods = {name: QuickMethod(row) for name, row in METHODS.items()}
 
 
-cdef tuple dtypes_for(a):
-    """The result dtypes for a selected value, a weak q and a float64 q; None to decline."""
-    if not cnp.PyArray_CheckExact(a) or cnp.PyArray_TYPE(<cnp.ndarray>a) >= len(result_dtypes):
+cdef cnp.ndarray plain_array(a):
+    """None unless `a` is a plain array or a flat list of floats."""
+    if cnp.PyArray_CheckExact(a):
+        return <cnp.ndarray>a
+    if type(a) is not list:
         return None
-    return <tuple>result_dtypes[cnp.PyArray_TYPE(<cnp.ndarray>a)]
+    for item in <list>a:
+        if type(item) is not float:
+            return None
+    return cnp.PyArray_FROM_OT(a, cnp.NPY_DOUBLE)
 
 
-cdef quick_reduce(Job* job, cnp.ndarray values, axis, cnp.dtype dtype, index_t rows,
+cdef tuple dtypes_for(cnp.ndarray a):
+    """The result dtypes for a selected value, a weak q and a float64 q; None to decline."""
+    if a is None:
+        return None
+    if cnp.PyArray_TYPE(a) < len(result_dtypes):
+        return <tuple>result_dtypes[cnp.PyArray_TYPE(a)]
+    if a.descr.kind in b"mM" and not cnp.PyArray_ISBYTESWAPPED(a):
+        return (a.descr, a.descr, a.descr)
+    return None
+
+
+cdef uint64_t axis_bit(axis, int ndim) noexcept:
+    """0 to decline."""
+    cdef int overflow = 0
+    cdef long index = PyLong_AsLongAndOverflow(axis, &overflow) if type(axis) is int else ndim
+    if overflow or not -ndim <= index < ndim:
+        return 0
+    return 1ULL << (index + ndim if index < 0 else index)
+
+
+cdef uint64_t axis_bits(axis, int ndim) noexcept:
+    cdef uint64_t bits = 0, bit
+    if type(axis) is not tuple:
+        return ~0ULL if axis is None else axis_bit(axis, ndim)
+    for one in <tuple>axis:
+        bit = axis_bit(one, ndim)
+        if bit == 0 or bits & bit:
+            return 0
+        bits |= bit
+    return bits
+
+
+cdef quick_reduce(Job* job, cnp.ndarray values, axis, keepdims, cnp.dtype dtype, index_t rows,
                   bint skips_nan):
-    cdef int ndim = cnp.PyArray_NDIM(values), overflow = 0
-    cdef uint64_t axes = ~0ULL, scalar
-    cdef long index
+    cdef uint64_t axes = axis_bits(axis, cnp.PyArray_NDIM(values)), scalar
     cdef AxisOrder kept
-    if axis is not None:
-        if type(axis) is not int:
-            return None
-        index = PyLong_AsLongAndOverflow(axis, &overflow)
-        if overflow or not -ndim <= index < ndim:
-            return None
-        axes = 1ULL << (index + ndim if index < 0 else index)
+    cdef bint keeps_axes = keepdims is True and cnp.PyArray_NDIM(values) > 0
+    if axes == 0 or type(keepdims) is not bool:
+        return None
     set_values(job, &kept, values, axes, None, None, None)
     if job.slices == 0 or job.length == 0:
         return None
     job.source.skips_nan = skips_nan
-    if kept.count or rows >= 0:
-        result = new_result(dtype, rows, values, &kept, axes)
+    if kept.count or rows >= 0 or keeps_axes:
+        result = new_result(dtype, rows, values, &kept, axes, keeps_axes)
         set_result(job, dtype, cnp.PyArray_BYTES(<cnp.ndarray>result))
         run(job)
     else:
@@ -66,20 +100,21 @@ cdef quick_reduce(Job* job, cnp.ndarray values, axis, cnp.dtype dtype, index_t r
     return result
 
 
-def quick_median(a, axis, bint skips_nan, /):
+def quick_median(a, axis, keepdims, bint skips_nan, /):
     cdef Job job
     cdef Quantile half = Quantile(0.5, 0)
-    cdef tuple dtypes = dtypes_for(a)
+    cdef cnp.ndarray values = plain_array(a)
+    cdef tuple dtypes = dtypes_for(values)
     if dtypes is None:
         return None
     job.quantiles, job.n_quantiles = &half, 1
     job.method, job.interpolates, job.median = median_method, True, True
-    return quick_reduce(&job, <cnp.ndarray>a, axis, <cnp.dtype>dtypes[1], -1, skips_nan)
+    return quick_reduce(&job, values, axis, keepdims, <cnp.dtype>dtypes[1], -1, skips_nan)
 
 
 cdef bint read_number(item, double whole, double* q) noexcept:
     cdef int overflow
-    if type(item) is float:
+    if type(item) is float or type(item) is float64:
         q[0] = PyFloat_AS_DOUBLE(item)
         return True
     if type(item) is int and whole != 1:  # An integer quantile has its own dtype rule.
@@ -109,12 +144,13 @@ cdef index_t read_numbers(q, double whole, double* numbers) noexcept:
     return i
 
 
-def quick_quantile(a, q, double whole, axis, method, bint skips_nan, /):
+def quick_quantile(a, q, double whole, axis, method, keepdims, bint skips_nan, /):
     """`whole` is the q of the maximum: 1 or 100."""
     cdef Job job
     cdef double[MOST_QUICK_QUANTILES] numbers
     cdef Quantile[MOST_QUICK_QUANTILES] ordered
-    cdef tuple dtypes = dtypes_for(a)
+    cdef cnp.ndarray values = plain_array(a)
+    cdef tuple dtypes = dtypes_for(values)
     cdef bint is_scalar = read_number(q, whole, numbers)
     cdef index_t n = 1 if is_scalar else read_numbers(q, whole, numbers), i
     cdef QuickMethod chosen = quick_methods.get(method) if type(method) is str else None
@@ -126,6 +162,6 @@ def quick_quantile(a, q, double whole, axis, method, bint skips_nan, /):
             return None
     set_quantiles(&job, ordered, numbers, n)
     job.method, job.interpolates, job.median = chosen.method, chosen.interpolates, False
-    dtype = dtypes[0 if not chosen.interpolates else 1 if is_scalar else 2]
-    return quick_reduce(&job, <cnp.ndarray>a, axis, <cnp.dtype>dtype, -1 if is_scalar else n,
+    dtype = dtypes[0 if not chosen.interpolates else 1 if is_scalar and type(q) is not float64 else 2]
+    return quick_reduce(&job, values, axis, keepdims, <cnp.dtype>dtype, -1 if is_scalar else n,
                         skips_nan)

@@ -152,8 +152,7 @@ cdef void work_on_weighted(void* work, Tasks* tasks) noexcept nogil:
         job, 0, job.call.threads if shares_each_slice(job) else 1,
         <int64_t*>allocate(&pool, job.length * sizeof(int64_t)),
         <double*>allocate(&pool, (job.length // GATHER_BATCH + 2) * sizeof(double)),
-        <int64_t*>allocate(
-            &pool, 2 * min(job.length, tuning.largest_copy) * sizeof(int64_t) + SLACK))
+        allocate_for_parts(&pool, job.length, <int64_t*>NULL))
     cdef Span mine
     cdef index_t task
     while not pool.failed and claim(tasks, &task):
