@@ -81,6 +81,16 @@ def test_ordered_tied_and_skewed_data(regime, rng, dtype):
             check(rows.T.copy(), q, 0)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_one_quantile_of_many_medium_slices(kernels, rng, dtype):
+    for n in [*range(100, 700, 7), 159, 160, 161, 640, 641, 699, 700, 2048, 2049]:
+        rows = np.array([*patterns(rng, n), *holed(rng, (40, n), dtype)], dtype)
+        rows = rng.permutation(np.concatenate([rows, rng.permuted(rows, axis=1)]))
+        for q in ([0.5], [rng.random()], [0], [0.97, 1]):
+            check(rows, q, 1)
+        check(rows.T.copy(), [0.5], 0)
+
+
 def test_large_patterned_slices(kernels, rng):
     for row in patterns(rng, 300_007):
         for q in ([0.5], FEW, MANY):

@@ -7,6 +7,13 @@ def quantiles(
 ) -> tuple[Array, bool, Array | None]: ...
 def quick_median(a: object, axis: object, keepdims: object, skips_nan: bool, /) -> Any: ...
 def quick_quantile(
-    a: object, q: object, whole: float, axis: object, method: object, keepdims: object, skips_nan: bool, /
+    a: object,
+    q: object,
+    whole: float,
+    axis: object,
+    method: object,
+    keepdims: object,
+    skips_nan: bool,
+    /,
 ) -> Any: ...
 def retune(**changes: float) -> dict[str, float]: ...

@@ -14,11 +14,15 @@ cdef extern from *:
 cdef bint suits_lanes(const Job* job) noexcept nogil:
     """Whether sorting in lanes beats selecting from one slice at a time. Fitted to timings."""
     cdef int bits = max(job.source.bits, 16)
-    cdef double longest = 1700 if bits == 16 else 600 if bits == 32 else 420, filled
+    cdef double longest, filled
     if job.slices == 1:
         return False
     filled = <double>job.slices / round_up(job.slices, 8 * VEC_BYTES // bits)
-    longest *= (1 if VEC_BYTES == 64 else 0.55) * sqrt(1.3 * job.n_quantiles - 0.3)
+    if job.n_quantiles == 1:
+        longest = 1600 if bits == 16 else 350 if bits == 32 else 200
+    else:
+        longest = (1900 if bits == 16 else 680 if bits == 32 else 470) * sqrt(job.n_quantiles)
+    longest = max(longest * (1 if VEC_BYTES == 64 else 0.6), <double>LONGEST_LEAF)
     longest = min(longest, 8192.0 if bits == 16 else 2200.0) * filled * filled
     return job.length <= min(longest * tuning.short_scale, 16384.0)
 
@@ -28,7 +32,7 @@ cdef index_t longest_medium(const Job* job) noexcept nogil:
     if job.n_quantiles > tuning.most_brackets:
         longest *= 4
     if job.slices > 1 and interleaved(&job.source.planes[VALUES]):  # Many are held at once.
-        longest = longest * 3 // 8
+        longest = longest * 3 // (16 if job.source.bits == 64 else 8)
     return longest
 
 

@@ -293,7 +293,7 @@ cdef void work_on_long_slices(wide_t* work, Tasks* tasks) noexcept nogil:
 
 cdef double plan_sample(Job* job, double affordable, index_t key_size) noexcept nogil:
     """Size the sample so that a slice needs about `affordable` bytes. Returns what it needs."""
-    cdef double n = job.length, widths = 0, q, balanced
+    cdef double n = job.length, widths = 0, q, balanced, thrifty
     cdef index_t i
     if job.n_quantiles > tuning.most_brackets:
         job.sample_size = 2048
@@ -304,8 +304,8 @@ cdef double plan_sample(Job* job, double affordable, index_t key_size) noexcept 
         widths += 3 * tuning.margin * sqrt(q * (1 - q))
     # This balances sampling against selecting. Samples of neighbours share their cache misses.
     balanced = cbrt(widths * n) ** 2 / (4 if interleaved(&job.source.planes[VALUES]) else 12)
-    job.sample_size = <index_t>max(
-        256.0, min(n / 16, max(balanced, (widths * n * key_size / affordable) ** 2)))
+    thrifty = (widths * n * key_size / affordable) ** 2
+    job.sample_size = <index_t>max(256.0, min(balanced, n / 16), min(thrifty, n / 64))
     return (n * widths / sqrt(job.sample_size) + 1024 * job.n_quantiles) * key_size
 
 

@@ -1,34 +1,55 @@
 # Slices that fit the cache: each is loaded once and searched by introselect.
 
+cdef inline index_t slices_together(const Job* job, index_t lanes) noexcept nogil:
+    """How many slices are selected from at once: a vector's worth, or one."""
+    cdef bint close = job.quantiles[job.n_quantiles - 1].q - job.quantiles[0].q < 0.05
+    cdef bint brief = job.length <= (640 if job.source.bits == 64 else 2048)
+    return lanes if close and brief and 4 * job.slices >= 3 * lanes else 1
+
+
 cdef void work_on_medium_slices(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef Job* job = <Job*>work
     cdef const Source* source = &job.source
-    cdef index_t n = job.length, row
+    cdef index_t n = job.length, together = slices_together(job, Vec[wide_t].lanes()), row, i
     cdef index_t pitch = odd_pitch(n + SLACK // sizeof(wide_t), sizeof(wide_t))
-    cdef index_t rows = plane_count(source) * job.width
+    cdef index_t rows = together + plane_count(source) * round_up(job.width, together)
     cdef char[STACK_BYTES] stack
     cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
-    cdef wide_t* spare = <wide_t*>allocate(&pool, (1 + rows) * pitch * sizeof(wide_t))
+    cdef wide_t* spare = <wide_t*>allocate(&pool, rows * pitch * sizeof(wide_t))
     cdef wide_t* keys
-    cdef Ranks ranks
-    cdef Wanted wanted
+    cdef Ranks[2 * MOST_WORDS] ranks
+    cdef Wanted[2 * MOST_WORDS] wanted
     cdef Feed feed = start_feed(tasks, job.slices, job.task_size, job.width)
     cdef Lookahead ahead = idle_lookahead()
     cdef Block block
     cdef Span fetched
     cdef Queue queue
+    cdef index_t count, pending
     block.ahead, queue.count = &ahead, 0
-    allocate_ranks(&ranks, job, &pool)
+    for i in range(together):
+        allocate_ranks(&ranks[i], job, &pool)
     while not pool.failed and advance(&feed, &fetched):
-        fetch(&block, source, False, fetched, Span(0, n), n >= Vec[wide_t].lanes(),
-              spare + pitch, pitch)
+        keys = spare + together * pitch
+        fetch(&block, source, False, fetched, Span(0, n), n >= Vec[wide_t].lanes(), keys, pitch)
         aim(&ahead, &source.planes[VALUES], upcoming(&feed), Span(0, n))
-        for row in range(fetched.count):
-            keys = spare + (1 + row) * pitch
-            wanted = plan_ranks(&ranks, job, encode_row(source, &block, row, n, keys))
-            if ranks.count and not select_if_ordered(keys, n, wanted):
-                select(keys, n, spare, wanted, tuning.patience, &ahead)
-            enqueue_slice(job, &queue, fetched.start + row, &ranks, keys)
+        row = 0
+        while row < fetched.count:
+            count, pending = min(together, fetched.count - row), 0
+            for i in range(together):
+                wanted[i] = plan_ranks(&ranks[i], job, encode_row(
+                    source, &block, row + i, n, keys + i * pitch) if i < count else 0)
+                if wanted[i].last and select_if_ordered(keys + i * pitch, n, wanted[i]):
+                    wanted[i].last = 0
+                pending += wanted[i].last > 0
+            if pending > 1 + together // 4:
+                select_together(keys, n, spare, pitch, wanted, &ahead)
+            else:
+                for i in range(count):
+                    select(keys + i * pitch, n, spare, wanted[i], tuning.patience, &ahead)
+            for i in range(count):
+                enqueue_slice(job, &queue, fetched.start + row + i, &ranks[i], keys)
+            row += count
+            keys += count * pitch
     flush_queue(job, &queue)
     release(&pool)
 
@@ -36,7 +57,7 @@ cdef void work_on_medium_slices(wide_t* work, Tasks* tasks) noexcept nogil:
 cdef void reduce_medium_slices(Job* job, wide_t* tag) noexcept nogil:
     cdef const Operand* values = &job.source.planes[VALUES]
     cdef index_t slice_bytes = plane_count(&job.source) * job.length * sizeof(wide_t)
-    cdef index_t per_line, lines, affordable
+    cdef index_t together = slices_together(job, Vec[wide_t].lanes()), per_line, lines, affordable
     job.width = 1
     if job.slices > 1 and interleaved(values):
         # Read several cache lines of each row, as long as the slices stay in the cache.
@@ -45,4 +66,5 @@ cdef void reduce_medium_slices(Job* job, wide_t* tag) noexcept nogil:
         affordable = <index_t>(scratch_budget(job) / min(job.call.threads, 2) / slice_bytes) - 1
         job.width = min(per_line * (8 if lines >= 48 else clamp(lines, 1, 4)),
                         max(4, affordable & -4), ceil_div(job.slices, job.call.threads))
-    share_slices(job, <Worker>work_on_medium_slices[wide_t], (job.width + 1) * slice_bytes)
+    job.width = round_up(job.width, together)
+    share_slices(job, <Worker>work_on_medium_slices[wide_t], (job.width + together) * slice_bytes)

@@ -1,5 +1,8 @@
 # Introselect for any number of ranks, on keys that fit the cache.
 
+# 2**32 over the golden ratio: its multiples spread evenly and follow no short period.
+cdef uint32_t GOLDEN_STEP = 0x9e3779b9U
+
 # The ranks `ranks[first:last]`, ascending, of keys whose least has the rank `base`.
 # The key of `ranks[i]` goes to `found[i]`. Without `ranks`, rank i is i: a full sort.
 cdef struct Wanted:
@@ -126,7 +129,7 @@ cdef inline void draw_sample(const wide_t* keys, index_t n, index_t size,
     cdef uint32_t jitter = <uint32_t>n
     cdef index_t i
     for i in range(size):
-        jitter += 0x9e3779b9U
+        jitter += GOLDEN_STEP
         drawn[i] = keys[(start >> (bit_length(size) - 1)) + (jitter * step >> 32)]
         start += n
     sample.sort(drawn, size)
@@ -152,20 +155,30 @@ cdef inline int patience_left(int patience, index_t before, index_t after) noexc
     return patience - (after > before - before // 8)
 
 
-cdef inline void bracket_ranks(Bracket* bracket, Sorted[wide_t]* sample, index_t size,
-                               double start, double stop, wide_t* tag) noexcept nogil:
-    """Choose edges likely to hold the shares `start` to `stop` of the sampled keys."""
-    cdef double middle = 0.5 * (start + stop)
-    cdef double margin = 0.5 + 1.6 * sqrt(size * middle * (1 - middle))
+cdef inline Span likely_edges(const Wanted* wanted, double per_key, index_t size,
+                              double deviations) noexcept nogil:
+    """Ranks in a sample, possibly beyond its ends, whose keys should enclose the wanted ones."""
+    cdef double start = (rank_at(wanted, wanted.first) + 0.5) * per_key
+    cdef double stop = (rank_at(wanted, wanted.last - 1) + 0.5) * per_key
+    cdef double margin = 0.5 + deviations * sqrt(size * start * (1 - start))
     cdef index_t low = <index_t>(start * size - margin + size) - size
-    cdef index_t high = <index_t>(stop * size + margin)
-    bracket[0] = Bracket(Vec[wide_t].bottom(), Vec[wide_t].top(), False, 0, 0, 0, 0)
-    if low >= 0:
-        bracket.low = sample.at(low)
-    if high < size:
-        bracket.high = sample.at(high)
-    bracket.counts_ties = (bracket.low == sample.at(clamp(low + 1, 0, size - 1))
-                           or bracket.high == sample.at(clamp(high - 1, 0, size - 1)))
+    return Span(low, <index_t>(stop * size + margin) - low)
+
+
+cdef inline void open_bracket(Bracket* bracket, Span edges, index_t size, wide_t low,
+                              wide_t after_low, wide_t before_high, wide_t high) noexcept nogil:
+    """From the sampled keys at and just within the edges."""
+    low = low if edges.start >= 0 else Vec[wide_t].bottom()
+    high = high if edges.start + edges.count < size else Vec[wide_t].top()
+    bracket[0] = Bracket(low, high, low == after_low or high == before_high, 0, 0, 0, 0)
+
+
+cdef inline int side_missed(const Wanted* wanted, const Bracket* bracket) noexcept nogil:
+    """-1 if a wanted rank lies below a counted bracket, 1 if above, else 0."""
+    cdef index_t base = bracket.up_to_low
+    if rank_at(wanted, wanted.first) < base - bracket.at_low:
+        return -1
+    return rank_at(wanted, wanted.last - 1) >= base + bracket.inside + bracket.at_high
 
 
 cdef inline bint never_falls(const key_t* keys, const key_t* following, index_t n) noexcept nogil:
@@ -200,6 +213,8 @@ cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int pati
     cdef Sorted[wide_t] block
     cdef Bracket bracket
     cdef Wanted lesser
+    cdef Span edges
+    cdef int side
     cdef wide_t pivot
     while wanted.first < wanted.last:
         worked(ahead, 48)  # For sorting a sample or a block.
@@ -221,13 +236,15 @@ cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int pati
             size = min(block_size, 16 if n < 4 * block_size else 32 if n < 12 * block_size else
                        64 if n < 64 * block_size else 128)
             draw_sample(keys, n, size, &block)
-            bracket_ranks(&bracket, &block, size, start, stop, keys)
+            edges = likely_edges(&wanted, per_key, size, 1.6)
+            open_bracket(&bracket, edges, size, block.at(clamp(edges.start, 0, size - 1)),
+                         block.at(clamp(edges.start + 1, 0, size - 1)),
+                         block.at(clamp(edges.start + edges.count - 1, 0, size - 1)),
+                         block.at(clamp(edges.start + edges.count, 0, size - 1)))
             keep_inside(keys, n, &bracket, spare, ahead)
-            if rank_at(&wanted, wanted.first) < bracket.up_to_low - bracket.at_low:
-                pivot = <wide_t>bracket.low
-            elif (rank_at(&wanted, wanted.last - 1)
-                  >= bracket.up_to_low + bracket.inside + bracket.at_high):
-                pivot = <wide_t>bracket.high
+            side = side_missed(&wanted, &bracket)
+            if side:
+                pivot = <wide_t>(bracket.low if side < 0 else bracket.high)
             else:
                 wanted = narrow_to(&wanted, &bracket, keys)
                 patience = patience_left(patience, n, bracket.inside)

@@ -48,10 +48,10 @@ cdef tuple dtypes_for(cnp.ndarray a):
     """The result dtypes for a selected value, a weak q and a float64 q; None to decline."""
     if a is None:
         return None
+    if cnp.PyArray_TYPE(a) in (cnp.NPY_DATETIME, cnp.NPY_TIMEDELTA):
+        return None if cnp.PyArray_ISBYTESWAPPED(a) else (a.descr, a.descr, a.descr)
     if cnp.PyArray_TYPE(a) < len(result_dtypes):
         return <tuple>result_dtypes[cnp.PyArray_TYPE(a)]
-    if a.descr.kind in b"mM" and not cnp.PyArray_ISBYTESWAPPED(a):
-        return (a.descr, a.descr, a.descr)
     return None
 
 
