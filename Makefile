@@ -1,6 +1,6 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
-BIN := $(CURDIR)/.venv/bin
+BIN := .venv/bin
 CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pxi)
 
 .PHONY: build demo test lint sanitize check-package bench asv clean
@@ -17,7 +17,8 @@ CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_
 
 .venv/built: setup.py $(CYTHON_SOURCES) $(wildcard nanstats/*/*.hpp) .venv/group-build
 	@echo "Compiling the kernels; this takes about a minute."
-	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	$(BIN)/python setup.py --quiet build_ext --inplace --force
+	pwd > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/nanstats.pth"
 	touch $@
 
 build: .venv/built
@@ -39,20 +40,20 @@ lint: .venv/group-build .venv/group-lint
 sanitize: .venv/group-build .venv/group-test
 	NANSTATS_SANITIZE=1 \
 	$(BIN)/python setup.py --quiet build --build-base build/sanitize --build-lib build/sanitize/lib
-	cd build/sanitize/lib && PYTHONPATH=$$PWD \
+	PYTHONSAFEPATH=1 PYTHONPATH="$$PWD/build/sanitize/lib" \
 	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16 \
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
-	$(BIN)/python -m pytest --capture=sys -m "not large" $(CURDIR)/tests
+	$(BIN)/python -m pytest --capture=sys -m "not large"
 
 check-package: .venv/group-build
-	bash .ci/check-package $(BIN)/python
+	bash .ci/check-package "$$PWD/$(BIN)/python"
 
 # make bench ARGS="--fresh 1"
 bench: build .venv/group-bench
 	$(BIN)/python asv_bench/compare.py $(ARGS)
 
 asv: build .venv/group-bench
-	cd asv_bench && $(BIN)/asv machine --yes && $(BIN)/asv run --python=same $(ARGS)
+	cd asv_bench && ../$(BIN)/asv machine --yes && ../$(BIN)/asv run --python=same $(ARGS)
 
 clean:
 	rm -rf .venv build dist nanstats.egg-info nanstats/_cy/*.so

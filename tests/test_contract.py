@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from numpy import inf, nan
-from support import METHOD_NAMES, NAMES, allow_empty_slices, assert_same
+from support import INTEGERS, METHOD_NAMES, NAMES, allow_empty_slices, assert_same
 
 import nanstats
 
@@ -184,6 +184,16 @@ def test_where_and_nodata(dtype):
         assert function(a, axis=1, nodata=-9999).tolist() == [5, 4]
         assert function(a, axis=1, nodata=-9999, where=a < 7).tolist() == [3, 3]
         assert function(a, axis=1, where=[False, True, False, True]).tolist() == [4, 52]
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_nodata_at_the_limits_of_an_integer_dtype(dtype):
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    for limit in (least, most):
+        assert nanstats.median(np.array([limit, limit, 5], dtype), nodata=limit) == 5
+    for beyond in (least - 1, most + 1):
+        with pytest.raises(ValueError, match="nodata"):
+            nanstats.median(np.ones(3, dtype), nodata=beyond)
 
 
 def test_nodata_as_users_write_it():

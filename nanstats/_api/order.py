@@ -96,8 +96,8 @@ def nanmedian(
     >>> nanstats.nanmedian(np.uint16([0, 7, 9, 0]), nodata=0)
     np.float64(8.0)
     """
-    if out is None and where is True and nodata is None:
-        result = quick_median(a, axis, keepdims, True)
+    if out is None:
+        result = quick_median(a, axis, keepdims, where, nodata, True)
         if result is not None:
             return result
     return order_statistic(a, None, axis, out, keepdims, where, nodata, skips_nan=True)
@@ -134,8 +134,8 @@ def median(
     >>> nanstats.median([1, 3, 8], where=[True, True, False])
     np.float64(2.0)
     """
-    if out is None and where is True and nodata is None:
-        result = quick_median(a, axis, keepdims, False)
+    if out is None:
+        result = quick_median(a, axis, keepdims, where, nodata, False)
         if result is not None:
             return result
     return order_statistic(a, None, axis, out, keepdims, where, nodata, skips_nan=False)
@@ -179,8 +179,8 @@ def nanquantile(
     >>> nanstats.nanquantile([1, np.nan, 3], 0.5, method="inverted_cdf", weights=[1, 9, 2])
     np.float64(3.0)
     """
-    if out is None and where is True and nodata is None and weights is None:
-        result = quick_quantile(a, q, 1, axis, method, keepdims, True)
+    if out is None and weights is None:
+        result = quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, True)
         if result is not None:
             return result
     asked = Quantiles(q, 1, method, weights)
@@ -223,8 +223,8 @@ def quantile(
     >>> nanstats.quantile([[1, 2, 4], [8, 16, 32]], 0.75, axis=1, method="lower")
     array([ 2, 16])
     """
-    if out is None and where is True and nodata is None and weights is None:
-        result = quick_quantile(a, q, 1, axis, method, keepdims, False)
+    if out is None and weights is None:
+        result = quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, False)
         if result is not None:
             return result
     asked = Quantiles(q, 1, method, weights)
@@ -269,8 +269,8 @@ def nanpercentile(
     array([[2. , 2. ],
            [6. , 3.5]])
     """
-    if out is None and where is True and nodata is None and weights is None:
-        result = quick_quantile(a, q, 100, axis, method, keepdims, True)
+    if out is None and weights is None:
+        result = quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, True)
         if result is not None:
             return result
     asked = Quantiles(q, 100, method, weights)
@@ -313,8 +313,8 @@ def percentile(
     >>> nanstats.percentile(np.int16([-9999, 10, 20, 30]), 25, nodata=-9999)
     np.float64(15.0)
     """
-    if out is None and where is True and nodata is None and weights is None:
-        result = quick_quantile(a, q, 100, axis, method, keepdims, False)
+    if out is None and weights is None:
+        result = quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, False)
         if result is not None:
             return result
     asked = Quantiles(q, 100, method, weights)

@@ -5,7 +5,9 @@ from nanstats._rules.request import Array, Request
 def quantiles(
     values: Array, request: Request, nodata_bits: int | None
 ) -> tuple[Array, bool, Array | None]: ...
-def quick_median(a: object, axis: object, keepdims: object, skips_nan: bool, /) -> Any: ...
+def quick_median(
+    a: object, axis: object, keepdims: object, where: object, nodata: object, skips_nan: bool, /
+) -> Any: ...
 def quick_quantile(
     a: object,
     q: object,
@@ -13,6 +15,8 @@ def quick_quantile(
     axis: object,
     method: object,
     keepdims: object,
+    where: object,
+    nodata: object,
     skips_nan: bool,
     /,
 ) -> Any: ...

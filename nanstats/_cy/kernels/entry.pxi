@@ -40,6 +40,10 @@ cdef void run_kernel(Job* job) noexcept nogil:
     cdef int bits = job.source.bits
     if job.weights.planes[VALUES].data != NULL:
         reduce_weighted(job)
+    elif is_tiny(job) and bits <= 32:
+        reduce_tiny_slice(job, <int32_t*>NULL)
+    elif is_tiny(job):
+        reduce_tiny_slice(job, <int64_t*>NULL)
     elif suits_lanes(job):
         if bits <= 16:
             reduce_short_slices(job, <int16_t*>NULL)

@@ -76,14 +76,33 @@ cdef uint64_t axis_bits(axis, int ndim) noexcept:
     return bits
 
 
-cdef quick_reduce(Job* job, cnp.ndarray values, axis, keepdims, cnp.dtype dtype, index_t rows,
-                  bint skips_nan):
+cdef bint is_full_mask(where, cnp.ndarray values) noexcept:
+    return (cnp.PyArray_CheckExact(where) and cnp.PyArray_TYPE(<cnp.ndarray>where) == cnp.NPY_BOOL
+            and cnp.PyArray_SAMESHAPE(<cnp.ndarray>where, values))
+
+
+cdef bint set_integer_nodata(Source* source, nodata) noexcept:
+    """False to decline."""
+    cdef int overflow = 1
+    cdef long value = PyLong_AsLongAndOverflow(nodata, &overflow) if type(nodata) is int else 0
+    cdef long beyond = value >> (source.bits - 1)
+    source.has_nodata, source.nodata = True, value
+    return not overflow and (source.kind == SIGNED and beyond in (-1, 0)
+                             or source.kind == UNSIGNED and beyond in (0, 1))
+
+
+cdef quick_reduce(Job* job, cnp.ndarray values, axis, keepdims, where, nodata, cnp.dtype dtype,
+                  index_t rows, bint skips_nan):
     cdef uint64_t axes = axis_bits(axis, cnp.PyArray_NDIM(values)), scalar
     cdef AxisOrder kept
     cdef bint keeps_axes = keepdims is True and cnp.PyArray_NDIM(values) > 0
     if axes == 0 or type(keepdims) is not bool:
         return None
-    set_values(job, &kept, values, axes, None, None, None)
+    if where is not True and not (dtype.kind == b"f" and is_full_mask(where, values)):
+        return None
+    set_values(job, &kept, values, axes, None if where is True else <cnp.ndarray>where, None, None)
+    if nodata is not None and not set_integer_nodata(&job.source, nodata):
+        return None
     if job.slices == 0 or job.length == 0:
         return None
     job.source.skips_nan = skips_nan
@@ -100,7 +119,7 @@ cdef quick_reduce(Job* job, cnp.ndarray values, axis, keepdims, cnp.dtype dtype,
     return result
 
 
-def quick_median(a, axis, keepdims, bint skips_nan, /):
+def quick_median(a, axis, keepdims, where, nodata, bint skips_nan, /):
     cdef Job job
     cdef Quantile half = Quantile(0.5, 0)
     cdef cnp.ndarray values = plain_array(a)
@@ -109,7 +128,8 @@ def quick_median(a, axis, keepdims, bint skips_nan, /):
         return None
     job.quantiles, job.n_quantiles = &half, 1
     job.method, job.interpolates, job.median = median_method, True, True
-    return quick_reduce(&job, values, axis, keepdims, <cnp.dtype>dtypes[1], -1, skips_nan)
+    return quick_reduce(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1], -1,
+                        skips_nan)
 
 
 cdef bint read_number(item, double whole, double* q) noexcept:
@@ -144,7 +164,7 @@ cdef index_t read_numbers(q, double whole, double* numbers) noexcept:
     return i
 
 
-def quick_quantile(a, q, double whole, axis, method, keepdims, bint skips_nan, /):
+def quick_quantile(a, q, double whole, axis, method, keepdims, where, nodata, bint skips_nan, /):
     """`whole` is the q of the maximum: 1 or 100."""
     cdef Job job
     cdef double[MOST_QUICK_QUANTILES] numbers
@@ -163,5 +183,5 @@ def quick_quantile(a, q, double whole, axis, method, keepdims, bint skips_nan, /
     set_quantiles(&job, ordered, numbers, n)
     job.method, job.interpolates, job.median = chosen.method, chosen.interpolates, False
     dtype = dtypes[0 if not chosen.interpolates else 1 if is_scalar and type(q) is not float64 else 2]
-    return quick_reduce(&job, values, axis, keepdims, <cnp.dtype>dtype, -1 if is_scalar else n,
-                        skips_nan)
+    return quick_reduce(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtype,
+                        -1 if is_scalar else n, skips_nan)
