@@ -34,13 +34,19 @@ cdef struct Sweep:
     bint downwards
     index_t length, runs
 
-# Tags for the two builds of `convert_as`.
-cdef struct PlainFloats:
+# Tags for builds of `convert_as` whose loops leave out the branches that they do not need.
+cdef struct PlainFloats:  # As wide as the keys, in native order, without masks or nodata.
+    char unused
+cdef struct Floats:  # Without masks or nodata.
+    char unused
+cdef struct Integers:  # Without masks.
     char unused
 cdef struct Anything:
     char unused
 ctypedef fused input_t:
     PlainFloats
+    Floats
+    Integers
     Anything
 
 
@@ -102,6 +108,7 @@ cdef inline void convert_as(input_t* tag, const Source* source, const Block* blo
     cdef Vec[key_t] infinity = Vec[key_t].splat(<key_t>infinity_bits(source.bits)) << spare_bits
     cdef Vec[key_t] nodata = Vec[key_t].splat(<key_t>source.nodata) << spare_bits
     cdef Vec[key_t] compared = top if kind == FLOAT and source.nodata == 0 else top ^ sign_bit
+    cdef Vec[key_t] flipped = sign_bit if kind == UNSIGNED or kind == BOOL else zero
     cdef Vec[key_t] missing, nans, counts, raw, key
     cdef Mask[key_t] is_nan, left_out
     cdef const char* values
@@ -125,19 +132,24 @@ cdef inline void convert_as(input_t* tag, const Source* source, const Block* blo
             worked(block.ahead, stint)
             for _ in range(stint):
                 raw = Vec[key_t].load(values)
-                if input_t is Anything:
-                    # Narrow items are moved to the top of the lane, where one rule fits all widths.
+                if input_t is not PlainFloats:
+                    # Narrow items move to the top of the lane, where one rule fits all widths.
                     raw = raw.swap_bytes() if swapped else raw << spare_bits
-                if input_t is PlainFloats or kind == FLOAT:
+                if input_t is not Integers and (input_t is not Anything or kind == FLOAT):
                     is_nan = (raw & top).above(infinity)
                     key = raw ^ (raw.sign() & top)
                 else:
-                    is_nan = raw.equals(sign_bit) if kind == TIME else Mask[key_t].none()
-                    if kind == BOOL:
+                    is_nan = Mask[key_t].none()
+                    if input_t is Anything and kind == TIME:
+                        is_nan = raw.equals(sign_bit)
+                    elif input_t is Anything and kind == BOOL:
                         raw = raw.replace(~raw.equals(zero), Vec[key_t].splat(1) << spare_bits)
-                    key = raw ^ sign_bit if kind == UNSIGNED or kind == BOOL else raw
-                if input_t is Anything:
+                    key = raw ^ flipped
+                if input_t is not PlainFloats:
                     key = key >> spare_bits
+                if input_t is Integers:
+                    is_nan = (raw & compared).equals(nodata)
+                elif input_t is Anything:
                     left_out = (raw & compared).equals(nodata)
                     if shown != NULL:
                         left_out = left_out | Vec[key_t].load(shown + at).equals(zero)
@@ -152,7 +164,7 @@ cdef inline void convert_as(input_t* tag, const Source* source, const Block* blo
                 keys += Vec[key_t].lanes()
         counts = Vec[key_t].splat(<key_t>sweep.length) - missing
         if not source.skips_nan:
-            if input_t is PlainFloats:
+            if input_t is PlainFloats or input_t is Floats:
                 nans = missing
             counts = counts.replace(nans.above(zero), Vec[key_t].splat(POISONED))
         counts.store(valid + run * Vec[key_t].lanes())
@@ -161,9 +173,14 @@ cdef inline void convert_as(input_t* tag, const Source* source, const Block* blo
 cdef void convert(const Source* source, const Block* block, Sweep sweep, key_t* keys,
                   key_t* valid) noexcept nogil:
     """Store the sweep's keys one after another, and a vector of counts for each run."""
-    if (source.kind == FLOAT and source.bits == 8 * sizeof(key_t)
-            and not (source.swapped or source.has_nodata) and plane_count(source) == 1):
-        convert_as(<PlainFloats*>NULL, source, block, sweep, keys, valid)
+    cdef bint unmasked = plane_count(source) == 1
+    if unmasked and source.kind == FLOAT and not source.has_nodata:
+        if source.bits == 8 * sizeof(key_t) and not source.swapped:
+            convert_as(<PlainFloats*>NULL, source, block, sweep, keys, valid)
+        else:
+            convert_as(<Floats*>NULL, source, block, sweep, keys, valid)
+    elif unmasked and (source.kind == SIGNED or source.kind == UNSIGNED):
+        convert_as(<Integers*>NULL, source, block, sweep, keys, valid)
     else:
         convert_as(<Anything*>NULL, source, block, sweep, keys, valid)
 

@@ -164,7 +164,8 @@ cdef index_t read_numbers(q, double whole, double* numbers) noexcept:
     return i
 
 
-def quick_quantile(a, q, double whole, axis, method, keepdims, where, nodata, bint skips_nan, /):
+def quick_quantile(a, q, double whole, axis, method, keepdims, where, nodata,
+                   bint skips_nan, /):
     """`whole` is the q of the maximum: 1 or 100."""
     cdef Job job
     cdef double[MOST_QUICK_QUANTILES] numbers
