@@ -51,7 +51,8 @@ def fastest_peer(case: Case, inputs: list[np.ndarray]) -> tuple[float, str]:
             first_call = time.perf_counter() - start
         except (IndexError, NotImplementedError, TypeError, ValueError):
             continue
-        hopeless = first_call > max(0.02, 2.5 * best[0])
+        # A first call can be several times slower than the rest, but no more.
+        hopeless = first_call > max(0.05, 5 * best[0])
         if not hopeless and agree(expected, result):
             best = min(best, (seconds_per_call(peer, inputs), name))
     if not best[1]:

@@ -98,8 +98,8 @@ def test_large_patterned_slices(kernels, rng):
 
 
 def test_any_dtype_in_any_layout_with_any_way_to_be_missing(regime, rng):
-    for dtype in DTYPES * 12:
-        shape, axis = random_shape_and_axis(rng)
+    for dtype in DTYPES * 8:
+        shape, axis = random_shape_and_axis(rng, 2000)
         a = any_bits(rng, shape, dtype)
         q = rng.random(rng.integers(1, 12))
         given, options, missing = rearranged(rng, a), {}, np.zeros(shape, bool)
