@@ -183,6 +183,7 @@ def quick_quantile(a, q, double whole, axis, method, keepdims, where, nodata,
             return None
     set_quantiles(&job, ordered, numbers, n)
     job.method, job.interpolates, job.median = chosen.method, chosen.interpolates, False
-    dtype = dtypes[0 if not chosen.interpolates else 1 if is_scalar and type(q) is not float64 else 2]
+    is_weak = is_scalar and type(q) is not float64
+    dtype = dtypes[0 if not chosen.interpolates else 1 if is_weak else 2]
     return quick_reduce(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtype,
                         -1 if is_scalar else n, skips_nan)
