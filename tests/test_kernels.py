@@ -89,6 +89,7 @@ def test_one_quantile_of_many_medium_slices(kernels, rng, dtype):
         for q in ([0.5], [rng.random()], [0], [0.97, 1]):
             check(rows, q, 1)
         check(rows.T.copy(), [0.5], 0)
+        check(np.float32(rng.random((40, n)) < 0.1), [0.5], 1)  # Ties answer every slice at once.
 
 
 def test_large_patterned_slices(kernels, rng):

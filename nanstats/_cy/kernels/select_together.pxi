@@ -33,7 +33,7 @@ cdef inline void pad_rows(wide_t* rows, index_t pitch, const index_t* lengths,
 cdef inline void finish_in_lanes(const wide_t* rows, index_t n, index_t pitch, Wanted* wanted,
                                  wide_t* tile, Lookahead* ahead) noexcept nogil:
     cdef index_t lanes = Vec[wide_t].lanes(), piece = Vec[wide_t].piece()
-    cdef index_t first = n, last = 0, lane, i
+    cdef index_t first = n, last = -1, lane, i
     for lane in range(lanes):
         if wanted[lane].first < wanted[lane].last:
             first = min(first, rank_at(&wanted[lane], wanted[lane].first))
