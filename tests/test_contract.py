@@ -172,8 +172,8 @@ def test_weights(dtype):
 def test_weights_follow_the_order_of_the_axes(rng):
     a, weights = rng.random((3, 4, 5)), rng.random((5, 3))
     options = {"axis": (2, 0), "method": "inverted_cdf"}
-    full = np.broadcast_to(weights.T[:, None], a.shape)
-    expected = np.quantile(a, 0.4, weights=full, **options)
+    rows = a.transpose(1, 2, 0).reshape(4, 15)
+    expected = np.quantile(rows, 0.4, 1, method="inverted_cdf", weights=weights.ravel())
     assert_same(nanstats.quantile(a, 0.4, weights=weights, **options), expected)
 
 
