@@ -1,14 +1,19 @@
 import importlib
 
+import bridges
+import emulator
 import numpy as np
 import pytest
 
-from nanstats import _cy
+from nanstats import _cy, _dispatch
 from nanstats._api import order
+from nanstats._dispatch.library import NUMPY
+from nanstats.gpu import launcher
+from nanstats.gpu.plan import Tuning
 
 # Each sends small arrays down a path that otherwise takes a large or an unlucky one.
 LONG = {"short_scale": 0, "longest_medium": 0}
-REGIMES = {
+CPU_REGIMES = {
     "default": {},
     "lanes": {"short_scale": 100},
     "introselect": {"short_scale": 0},
@@ -20,6 +25,39 @@ REGIMES = {
     "in place": {**LONG, "margin": 100, "largest_copy": 40},
     "in place, linear fallback": {**LONG, "margin": 100, "largest_copy": 40, "patience": 0},
 }
+SIEVE = {"longest_in_block": 0, "shortest_part": 1000, "kept_share": 0.5}
+GPU_REGIMES = {
+    "default": {},
+    "merges": {"select_cost": np.inf, "least_team": 64},
+    "select in a warp": {"select_cost": 0, "least_team": 4},
+    "select in a block": {"select_cost": 0, "least_team": 64},
+    "sieve": SIEVE,
+    "missed sieve": {**SIEVE, "margin": 0},
+    "cramped sieve": {**SIEVE, "kept_share": 0.01, "most_digit_bits": 3, "free_scratch_bytes": 2e4},
+}
+INSTRUCTION_SETS = _cy.cpu.instruction_sets()
+GPU_MODULES = {"test_contract", "test_gpu", "test_kernels", "test_libraries", "test_properties"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="run the tests that take a CUDA device")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("gpu") and collection_path.name.startswith("test_"):
+        return collection_path.stem not in GPU_MODULES
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test that takes a real device has "cuda" in its parameters."""
+    wanted = config.getoption("gpu")
+    config.hook.pytest_deselected(items=[i for i in items if takes_a_device(i) != wanted])
+    items[:] = [item for item in items if takes_a_device(item) == wanted]
+
+
+def takes_a_device(item):
+    return hasattr(item, "callspec") and "cuda" in item.callspec.id
 
 
 @pytest.fixture
@@ -27,22 +65,84 @@ def rng():
     return np.random.default_rng(2027)
 
 
-@pytest.fixture(params=_cy.cpu.instruction_sets())
-def kernels(request, monkeypatch):
+@pytest.fixture(scope="session")
+def emulated_kernels():
+    emulator.build_all()
+
+
+@pytest.fixture
+def use_backend(request, monkeypatch):
+    """Send NumPy arrays to the named backend until the test ends."""
+
+    def set_shortcut(name, function):
+        monkeypatch.setattr(order, name, function)
+        monkeypatch.setattr(_dispatch, name, function)
+
+    def use(name, **device_options):
+        if name in INSTRUCTION_SETS:
+            module = importlib.import_module(f"nanstats._cy.{name}")
+            monkeypatch.setattr(_cy, "kernels", module)
+            set_shortcut("quick_median", module.quick_median)
+            set_shortcut("quick_quantile", module.quick_quantile)
+            return module
+        if name == "emulated":
+            request.getfixturevalue("emulated_kernels")
+            bridge = bridges.Emulated(emulator.EmulatedDevice(**device_options))
+        else:
+            bridge = bridges.Cuda() if name == "cuda" else bridges.Strict()
+        usual = type(NUMPY).backend_for
+        monkeypatch.setattr(
+            NUMPY,
+            "backend_for",
+            lambda *call: bridge if bridge.takes(*call) else usual(NUMPY, *call),
+        )
+        set_shortcut("quick_median", lambda *_: None)
+        set_shortcut("quick_quantile", lambda *_: None)
+        return bridge
+
+    return use
+
+
+@pytest.fixture
+def tune_gpu(monkeypatch):
+    return lambda regime: monkeypatch.setattr(launcher, "tuning", Tuning(**GPU_REGIMES[regime]))
+
+
+@pytest.fixture(params=INSTRUCTION_SETS)
+def kernels(request, use_backend):
     """Run the test once for each instruction set that this machine has."""
-    module = importlib.import_module(f"nanstats._cy.{request.param}")
-    monkeypatch.setattr(_cy, "kernels", module)
-    monkeypatch.setattr(order, "quick_median", module.quick_median)
-    monkeypatch.setattr(order, "quick_quantile", module.quick_quantile)
-    return module
+    return use_backend(request.param)
 
 
-@pytest.fixture(params=REGIMES)
-def regime(request, kernels):
-    """Run the test once for each kernel and fallback, on each instruction set."""
-    before = kernels.retune(**REGIMES[request.param])
-    yield
-    kernels.retune(**before)
+@pytest.fixture(params=[*INSTRUCTION_SETS, "emulated", "cuda", "generic"])
+def backend(request, use_backend):
+    """Run the test once for each backend."""
+    use_backend(request.param)
+
+
+CPU_PATHS = [(name, regime) for name in INSTRUCTION_SETS for regime in CPU_REGIMES]
+GPU_PATHS = [(name, regime) for name in ("emulated", "cuda") for regime in GPU_REGIMES]
+
+
+def take_path(request, use_backend, tune_gpu):
+    name, regime = request.param
+    chosen = use_backend(name)
+    if name in INSTRUCTION_SETS:
+        before = chosen.retune(**CPU_REGIMES[regime])
+        request.addfinalizer(lambda: chosen.retune(**before))
+    else:
+        tune_gpu(regime)
+
+
+@pytest.fixture(params=[*CPU_PATHS, *GPU_PATHS, ("generic", "default")], ids="-".join)
+def regime(request, use_backend, tune_gpu):
+    """Run the test once for each kernel and fallback of each backend."""
+    take_path(request, use_backend, tune_gpu)
+
+
+@pytest.fixture(params=[*CPU_PATHS, ("generic", "default")], ids="-".join)
+def cpu_regime(request, use_backend, tune_gpu):
+    take_path(request, use_backend, tune_gpu)
 
 
 @pytest.fixture

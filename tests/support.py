@@ -10,6 +10,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from nanstats._rules.dtypes import kind
 from nanstats._rules.methods import METHODS
 
 NAMES = ["median", "nanmedian", "quantile", "nanquantile", "percentile", "nanpercentile"]
@@ -28,7 +29,7 @@ def assert_same(ours, expected):
     """The same type, dtype, shape and values."""
     assert type(ours) is type(expected)
     assert (ours.dtype, ours.shape) == (expected.dtype, expected.shape)
-    if not np.array_equal(ours, expected, equal_nan=ours.dtype.kind in "fcmM"):
+    if not np.array_equal(ours, expected, equal_nan=kind(ours.dtype) in "fcmM"):
         np.testing.assert_array_equal(ours, expected)
 
 
@@ -105,13 +106,13 @@ def any_bits(rng, shape, dtype):
 def modest(rng, shape, dtype, missing=0.2):
     """Values on which NumPy neither overflows nor wraps."""
     dtype = np.dtype(dtype)
-    if dtype.kind == "f":
+    if kind(dtype) == "f":
         a = np.asarray(rng.standard_normal(shape) * 10.0 ** rng.integers(-6, 3)).astype(dtype)
     else:
         limit = 2 ** min(8 * dtype.itemsize - 3, 45)
         a = np.asarray(rng.integers(0 if dtype.kind == "u" else -limit, limit, shape)).astype(dtype)
-    if dtype.kind in "fmM":
-        a[rng.random(shape) < missing] = np.nan if dtype.kind == "f" else "NaT"
+    if kind(dtype) in "fmM":
+        a[rng.random(shape) < missing] = np.nan if kind(dtype) == "f" else "NaT"
     return a
 
 

@@ -74,7 +74,7 @@ def test_axes_of_q_come_first():
 
 
 @pytest.mark.parametrize("dtype", ALL_FLOATS)
-def test_infinities(kernels, dtype):
+def test_infinities(backend, dtype):
     for values, q, expected in [
         ([1, 2, inf], 0.5, 2),
         ([1, inf], 0.75, inf),
@@ -95,7 +95,7 @@ def test_infinities(kernels, dtype):
 
 
 @pytest.mark.parametrize("dtype", ALL_FLOATS)
-def test_floats_do_not_overflow_or_flush(kernels, dtype):
+def test_floats_do_not_overflow_or_flush(backend, dtype):
     big, tiny = np.finfo(dtype).max, np.finfo(dtype).smallest_subnormal
     assert nanstats.median([big, big]) == big
     assert nanstats.quantile([-big, big], 0.5) == 0
@@ -105,7 +105,7 @@ def test_floats_do_not_overflow_or_flush(kernels, dtype):
     assert nanstats.median([tiny, 3 * tiny]) == 2 * tiny
 
 
-def test_integers_and_times_neither_wrap_nor_cancel(kernels):
+def test_integers_and_times_neither_wrap_nor_cancel(backend):
     assert nanstats.quantile(np.int8([-100, 100]), 0.5) == 0
     wide = np.array([-(2**62), 2**62 + 2])
     assert nanstats.median(wide) == nanstats.quantile(wide, 0.5) == 1

@@ -155,7 +155,7 @@ def test_a_field_of_packed_records(rng):
     assert_same(nanstats.median(records["flux"]), np.median(flux))
 
 
-def test_any_nonzero_byte_is_true(kernels):
+def test_any_nonzero_byte_is_true(backend):
     flags = np.uint8([255, 0, 128, 2, 0]).view(bool)
     assert nanstats.median(flags) == 1
     assert nanstats.median([1, 50, 2, 3, 60], where=flags) == 2

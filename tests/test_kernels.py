@@ -44,7 +44,7 @@ def test_networks_sort_every_length(kernels, rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", KEY_WIDTHS)
-def test_one_slice_of_every_length(kernels, rng, dtype):
+def test_one_slice_of_every_length(backend, rng, dtype):
     values = holed(rng, 1400, dtype)
     for n in range(1, 1100):
         a = values[n % 300 :][:n]
@@ -54,7 +54,7 @@ def test_one_slice_of_every_length(kernels, rng, dtype):
 
 @pytest.mark.parametrize("dtype", KEY_WIDTHS)
 @pytest.mark.parametrize("q", [[0.5], FEW, MANY], ids=["one", "few", "many"])
-def test_lengths_around_each_switch_of_kernel(kernels, rng, dtype, q):
+def test_lengths_around_each_switch_of_kernel(backend, rng, dtype, q):
     for switch in {int(factor * 2**power) for power in range(6, 18) for factor in (1, 1.5)}:
         values = holed(rng, (33 if switch < 5000 else 2, switch + 1), dtype)
         for n in (switch, switch + 1):
@@ -82,7 +82,7 @@ def test_ordered_tied_and_skewed_data(regime, rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_one_quantile_of_many_medium_slices(kernels, rng, dtype):
+def test_one_quantile_of_many_medium_slices(backend, rng, dtype):
     for n in [*range(100, 700, 7), 159, 160, 161, 640, 641, 699, 700, 2048, 2049]:
         rows = np.array([*patterns(rng, n), *holed(rng, (40, n), dtype)], dtype)
         rows = rng.permutation(np.concatenate([rows, rng.permuted(rows, axis=1)]))
@@ -92,7 +92,7 @@ def test_one_quantile_of_many_medium_slices(kernels, rng, dtype):
         check(np.float32(rng.random((40, n)) < 0.1), [0.5], 1)  # Ties answer every slice at once.
 
 
-def test_large_patterned_slices(kernels, rng):
+def test_large_patterned_slices(backend, rng):
     for row in patterns(rng, 300_007):
         for q in ([0.5], FEW, MANY):
             check(row.astype("f4"), q)
@@ -134,7 +134,7 @@ def test_plain_functions_propagate_only_visible_nans(regime, rng, dtype):
 
 
 @pytest.mark.parametrize("threads", [2, 5])
-def test_results_do_not_depend_on_the_threads(regime, force_threads, rng, threads):
+def test_results_do_not_depend_on_the_threads(cpu_regime, force_threads, rng, threads):
     force_threads(threads)
     for shape in [(1, 30_011), (3, 9000), (70, 500), (2001, 7)]:
         a = holed(rng, shape, "f4")
@@ -152,6 +152,6 @@ def test_broadcast_and_overlapping_views(regime, rng):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f2"])
-def test_many_quantiles_of_narrow_data_are_counted_exactly(kernels, rng, dtype):
+def test_many_quantiles_of_narrow_data_are_counted_exactly(backend, rng, dtype):
     a = any_bits(rng, 400_000, dtype)
     assert_same(nanstats.nanquantile(a, MANY, method="lower"), quietly(lower_by_sorting, a, MANY))

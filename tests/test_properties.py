@@ -42,7 +42,7 @@ def by_slice(function, a, axis, *args, **kwargs):
 
 
 @pytest.mark.parametrize("dtype", [*NUMPY_DTYPES, "?"])
-def test_medians_have_numpys_bits(kernels, rng, dtype):
+def test_medians_have_numpys_bits(backend, rng, dtype):
     for _ in range(20):
         shape, axis = random_shape_and_axis(rng, 600)
         a = modest(rng, shape, dtype, rng.choice([0, 0.02, 0.5]))
@@ -52,7 +52,7 @@ def test_medians_have_numpys_bits(kernels, rng, dtype):
 
 @needs_current_numpy
 @pytest.mark.parametrize("method", METHOD_NAMES)
-def test_quantiles_have_numpys_bits(kernels, rng, method):
+def test_quantiles_have_numpys_bits(backend, rng, method):
     for dtype in [*NUMPY_DTYPES, "M8[ms]"] * 3:
         shape, axis = random_shape_and_axis(rng, 300)
         a = modest(rng, shape, dtype, rng.choice([0, 0.02, 0.5]))
@@ -69,7 +69,7 @@ def test_quantiles_have_numpys_bits(kernels, rng, method):
 
 @pytest.mark.parametrize("method", METHOD_NAMES)
 @pytest.mark.parametrize("dtype", [*FLOATS, *INTEGERS, "?"])
-def test_extreme_values_agree_with_exact_arithmetic(kernels, rng, method, dtype):
+def test_extreme_values_agree_with_exact_arithmetic(backend, rng, method, dtype):
     for n in (1, 2, 3, 6):
         a = any_bits(rng, n, dtype)
         a[~quietly(np.isfinite, a)] = 0
@@ -82,14 +82,14 @@ def test_extreme_values_agree_with_exact_arithmetic(kernels, rng, method, dtype)
 
 
 @pytest.mark.parametrize("dtype", ["i8", "u8"])
-def test_wide_integers_are_rounded_once(kernels, rng, dtype):
+def test_wide_integers_are_rounded_once(backend, rng, dtype):
     for a in any_bits(rng, (200, 2), dtype):
         assert nanstats.median(a) == float(exact_quantile(a.tolist(), 0.5, "linear"))
         q = rng.random()
         assert nanstats.quantile(a, q) == float(exact_quantile(a.tolist(), q, "linear"))
 
 
-def test_every_float16_survives_and_pairs_round_as_in_numpy(kernels, rng):
+def test_every_float16_survives_and_pairs_round_as_in_numpy(backend, rng):
     every = np.arange(2**16, dtype="u2").view("f2")
     assert_same(nanstats.nanmedian(every[:, None], 1), every)
     modest_values = every[quietly(lambda: abs(every) < 3e4)]
@@ -99,7 +99,7 @@ def test_every_float16_survives_and_pairs_round_as_in_numpy(kernels, rng):
     assert_same(nanstats.quantile(pairs, 0.3, 0), low + (high - low) * np.float16(0.3))
 
 
-def test_weights_have_numpys_result(regime, force_threads, rng):
+def test_weights_have_numpys_result(cpu_regime, force_threads, rng):
     force_threads(3)
     for dtype in ["f2", "f4", "f8", "i1", "i8", "u8", "g"] * 2:
         shape, axis = random_shape_and_axis(rng, 2000)
@@ -126,7 +126,7 @@ def test_weights_have_numpys_result(regime, force_threads, rng):
             np.testing.assert_array_equal(ours[(..., *index)], expected)
 
 
-def test_weights_tell_apart_keys_that_differ_only_in_their_last_bits(kernels, rng):
+def test_weights_tell_apart_keys_that_differ_only_in_their_last_bits(backend, rng):
     top = np.iinfo("i8").max
     a = np.concatenate([top - rng.integers(0, 50, 3000), -top + rng.integers(0, 50, 3000)])
     weights, where = rng.integers(0, 9, a.size), rng.random(a.size) < 0.8

@@ -9,9 +9,9 @@ from typing import Any, SupportsIndex, TypeVar
 
 from numpy.typing import ArrayLike
 
-from nanstats._api.reduce import Quantiles, order_statistic
-from nanstats._dispatch import quick_median, quick_quantile
-from nanstats._rules.request import Array
+from nanstats._api.reduce import OrderStatistic
+from nanstats._dispatch import call, quick_median, quick_quantile
+from nanstats._rules.space import AnyArray
 
 Axis = SupportsIndex | Sequence[SupportsIndex] | None
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -19,12 +19,12 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _DOC_PARTS = {
     "a": """\
 a : array_like
-    The values. Masked entries are left out.""",
+    The values, in an array of any library. Masked entries are left out.""",
     "axis, out, overwrite_input": """\
 axis : int or sequence of int, optional
     The axes to reduce. By default, all.
-out : ndarray, optional
-    An array to fill and return. It may overlap `a`.
+out : array, optional
+    An array like `a` to fill and return. It may overlap `a`.
 overwrite_input : bool, optional
     Accepted as in NumPy. The input is never changed.""",
     "method": """\
@@ -46,14 +46,16 @@ where : array_like of bool, optional
 nodata : scalar, optional
     A value that means missing, such as 0 or -9999.""",
     "median result": """\
-ndarray or scalar
-    Integers and booleans give float64; other dtypes are kept. A slice without
-    values gives NaN and a RuntimeWarning, or is masked if `a` is a masked array.""",
-    "quantile result": """\
-ndarray or scalar
-    The axes of `q`, then those that remain of `a`, in NumPy's result dtype. A
-    slice without values gives NaN, or `nodata` in an integer result, and a
+array or scalar
+    Of the library and on the device of `a`. Integers and booleans give float64;
+    other dtypes are kept. A slice without values gives NaN and, on the CPU, a
     RuntimeWarning; it is masked instead if `a` is a masked array.""",
+    "quantile result": """\
+array or scalar
+    Of the library and on the device of `a`: the axes of `q`, then those that
+    remain of `a`, in NumPy's result dtype. A slice without values gives NaN, or
+    `nodata` in an integer result, and on the CPU a RuntimeWarning; it is masked
+    instead if `a` is a masked array.""",
 }
 
 
@@ -68,7 +70,7 @@ def _documented(function: _Function) -> _Function:
 def nanmedian(
     a: ArrayLike,
     axis: Axis = None,
-    out: Array | None = None,
+    out: AnyArray | None = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
     *,
@@ -100,14 +102,15 @@ def nanmedian(
         result = quick_median(a, axis, keepdims, where, nodata, True)
         if result is not None:
             return result
-    return order_statistic(a, None, axis, out, keepdims, where, nodata, skips_nan=True)
+    operands = {"a": a, "q": None, "weights": None, "where": where, "nodata": nodata, "out": out}
+    return call(OrderStatistic(None, "linear", axis, keepdims, skips_nan=True), operands)
 
 
 @_documented
 def median(
     a: ArrayLike,
     axis: Axis = None,
-    out: Array | None = None,
+    out: AnyArray | None = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
     *,
@@ -138,7 +141,8 @@ def median(
         result = quick_median(a, axis, keepdims, where, nodata, False)
         if result is not None:
             return result
-    return order_statistic(a, None, axis, out, keepdims, where, nodata, skips_nan=False)
+    operands = {"a": a, "q": None, "weights": None, "where": where, "nodata": nodata, "out": out}
+    return call(OrderStatistic(None, "linear", axis, keepdims, skips_nan=False), operands)
 
 
 @_documented
@@ -146,7 +150,7 @@ def nanquantile(
     a: ArrayLike,
     q: ArrayLike,
     axis: Axis = None,
-    out: Array | None = None,
+    out: AnyArray | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
@@ -183,8 +187,8 @@ def nanquantile(
         result = quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, True)
         if result is not None:
             return result
-    asked = Quantiles(q, 1, method, weights)
-    return order_statistic(a, asked, axis, out, keepdims, where, nodata, skips_nan=True)
+    operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}
+    return call(OrderStatistic(1, method, axis, keepdims, skips_nan=True), operands)
 
 
 @_documented
@@ -192,7 +196,7 @@ def quantile(
     a: ArrayLike,
     q: ArrayLike,
     axis: Axis = None,
-    out: Array | None = None,
+    out: AnyArray | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
@@ -227,8 +231,8 @@ def quantile(
         result = quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, False)
         if result is not None:
             return result
-    asked = Quantiles(q, 1, method, weights)
-    return order_statistic(a, asked, axis, out, keepdims, where, nodata, skips_nan=False)
+    operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}
+    return call(OrderStatistic(1, method, axis, keepdims, skips_nan=False), operands)
 
 
 @_documented
@@ -236,7 +240,7 @@ def nanpercentile(
     a: ArrayLike,
     q: ArrayLike,
     axis: Axis = None,
-    out: Array | None = None,
+    out: AnyArray | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
@@ -273,8 +277,8 @@ def nanpercentile(
         result = quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, True)
         if result is not None:
             return result
-    asked = Quantiles(q, 100, method, weights)
-    return order_statistic(a, asked, axis, out, keepdims, where, nodata, skips_nan=True)
+    operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}
+    return call(OrderStatistic(100, method, axis, keepdims, skips_nan=True), operands)
 
 
 @_documented
@@ -282,7 +286,7 @@ def percentile(
     a: ArrayLike,
     q: ArrayLike,
     axis: Axis = None,
-    out: Array | None = None,
+    out: AnyArray | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
@@ -317,5 +321,5 @@ def percentile(
         result = quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, False)
         if result is not None:
             return result
-    asked = Quantiles(q, 100, method, weights)
-    return order_statistic(a, asked, axis, out, keepdims, where, nodata, skips_nan=False)
+    operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}
+    return call(OrderStatistic(100, method, axis, keepdims, skips_nan=False), operands)

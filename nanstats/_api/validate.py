@@ -8,15 +8,16 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from nanstats._dispatch import wrappers
-from nanstats._rules.dtypes import DType, has_nan, selected_dtype
+from nanstats._dispatch.library import NUMPY, Library
+from nanstats._rules.dtypes import DType, has_nan, kind, selected_dtype
 from nanstats._rules.messages import BAD_WEIGHTS_MESSAGE
 from nanstats._rules.methods import METHODS, Method
-from nanstats._rules.request import Array
+from nanstats._rules.space import AnyArray, Array
 
 
-def _plain(x: Any, name: str) -> Array:
-    unwrapped = wrappers.unwrap(x)
-    if unwrapped.mask is not None and unwrapped.mask.any():
+def _plain(x: Any, name: str, library: Library = NUMPY) -> Array:
+    unwrapped = library.unwrap(x)
+    if unwrapped.mask is not None and library.xp.any(unwrapped.mask):
         raise ValueError(f"{name} must not have masked entries")
     return unwrapped.values
 
@@ -38,7 +39,7 @@ def method(name: Any) -> Method:
 def quantiles(q: Any, whole: int) -> tuple[Array, DType]:
     """Fractions in at least float64, and the dtype that NumPy would give them."""
     given = _plain(wrappers.magnitude(q, "" if whole == 1 else "percent"), "q")
-    if given.dtype.kind not in "biuf" and not (
+    if kind(given.dtype) not in "biuf" and not (
         given.dtype.kind == "O" and all(isinstance(one, Number) for one in given.flat)
     ):
         raise TypeError(f"q must be real numbers, not {q!r}")
@@ -50,23 +51,23 @@ def quantiles(q: Any, whole: int) -> tuple[Array, DType]:
         raise ValueError(f"{name} must be in the range [0, {whole}]")
     if given.ndim > 2:
         raise ValueError(f"q must have at most 2 dimensions, not {given.ndim}")
-    return fractions, given.dtype if whole == 1 or given.dtype.kind == "f" else fractions.dtype
+    return fractions, given.dtype if whole == 1 or kind(given.dtype) == "f" else fractions.dtype
 
 
-def where(condition: Any, shape: tuple[int, ...]) -> Array | None:
+def where(library: Library, condition: Any, shape: tuple[int, ...]) -> AnyArray | None:
     if condition is True or condition is None:
         return None
-    shown = wrappers.unwrap(condition)
-    if shown.values.dtype.kind != "b":
+    shown = library.unwrap(condition)
+    given = tuple(shown.values.shape)
+    if library.dtype_of(shown.values).kind != "b":
         raise TypeError(f"where must be a boolean array, not {shown.values.dtype}")
-    try:
-        return np.broadcast_to(
-            shown.values if shown.mask is None else shown.values & ~shown.mask, shape
-        )
-    except ValueError:
-        raise ValueError(
-            f"where has shape {shown.values.shape}, which does not broadcast to {shape}"
-        ) from None
+    if len(given) > len(shape) or any(
+        n not in (1, m) for n, m in zip(given[::-1], shape[::-1], strict=False)
+    ):
+        raise ValueError(f"where has shape {given}, which does not broadcast to {shape}")
+    return library.xp.broadcast_to(
+        shown.values if shown.mask is None else shown.values & ~shown.mask, shape
+    )
 
 
 def _as_numpy_time(value: Any) -> Any:
@@ -84,15 +85,15 @@ def nodata(value: Any, dtype: DType) -> Array:
         raise ValueError(f"nodata must be a scalar, not an array of shape {given.shape}")
     if given != given and has_nan(dtype):
         return given
-    kinds = {"m": "mi", "M": "MU", "c": "biufcO", "O": given.dtype.kind}
-    if given.dtype.kind in kinds.get(dtype.kind, "biufO"):
+    kinds = {"m": "mi", "M": "MU", "c": "biufcO", "O": kind(given.dtype)}
+    if kind(given.dtype) in kinds.get(dtype.kind, "biufO"):
         try:
             with np.errstate(all="ignore"):
                 if dtype.kind == "M" and given.dtype.kind != "M":
                     given = given.astype("M8")
                 held = given.astype(selected_dtype(dtype))
                 if _holds(held, given):
-                    return held
+                    return np.abs(held, out=held) if kind(dtype) == "f" and held == 0 else held
         except (OverflowError, TypeError, ValueError):
             pass
     raise ValueError(f"nodata={value!r} cannot be held by the dtype {dtype}")
@@ -101,48 +102,57 @@ def nodata(value: Any, dtype: DType) -> Array:
 def _holds(held: Array, given: Array) -> bool:
     if held.dtype.kind in "biu":
         return bool(held.item() == given.item())
-    rounded = held.dtype.kind in "fc" and np.isfinite(held) and held != 0
+    rounded = kind(held.dtype) in "fc" and np.isfinite(held) and held != 0
     return bool(rounded or held.astype(given.dtype) == given)
 
 
 def weights(
-    given: Any, method_name: str, shape: tuple[int, ...], axis: Any, all_count: bool
-) -> Array:
+    library: Library,
+    given: Any,
+    method_name: str,
+    shape: tuple[int, ...],
+    axis: Any,
+    all_count: bool,
+) -> AnyArray:
     """Weights with the array's shape. Unless `all_count`, the backend must check their sums."""
-    reduced = axes(axis, len(shape))
+    xp, reduced = library.xp, axes(axis, len(shape))
     if method_name != "inverted_cdf":
         raise ValueError(f"Only method 'inverted_cdf' supports weights. Got: {method_name}.")
-    values = _plain(given, "weights")
-    if values.dtype.kind not in "biufO":
+    values = _plain(given, "weights", library)
+    letter = kind(library.dtype_of(values))
+    if letter not in "biufO":
         raise TypeError(f"weights must be real numbers, not {values.dtype}")
-    if values.shape != shape:
+    if tuple(values.shape) != shape:
         if axis is None:
             raise TypeError("Axis must be specified when shapes of a and weights differ.")
-        if values.shape != tuple(shape[i] for i in reduced):
+        if tuple(values.shape) != tuple(shape[i] for i in reduced):
             raise ValueError(
                 "Shape of weights must be consistent with shape of a along specified axis."
             )
-        kept = [i for i in range(len(shape)) if i not in reduced]
-        values = np.expand_dims(values.transpose(np.argsort(reduced)), kept)
-    if values.dtype.kind == "O":
-        values = values.astype(np.float64)
-    if np.fmin.reduce(values, axis=None, initial=0) < 0:
-        raise ValueError("Weights must be non-negative.")
-    if all_count and values.size:
-        largest = values.max(axis=reduced)
-        if not ((largest > 0) & (largest < np.inf)).all():
-            raise ValueError(BAD_WEIGHTS_MESSAGE)
-    return np.broadcast_to(values, shape)
+        values = xp.permute_dims(values, tuple(np.argsort(reduced).tolist()))
+        values = xp.reshape(values, tuple(n if i in reduced else 1 for i, n in enumerate(shape)))
+    if letter in "bO":
+        values = library.cast(values, np.dtype(np.uint8 if letter == "b" else np.float64))
+    if 0 not in values.shape:
+        # The minimum needs no temporary, but a NaN hides it.
+        if not xp.min(values) >= 0 and xp.any(values < 0):
+            raise ValueError("Weights must be non-negative.")
+        if all_count:
+            largest = xp.max(values, axis=reduced)
+            if not xp.all((largest > 0) & xp.isfinite(largest)):
+                raise ValueError(BAD_WEIGHTS_MESSAGE)
+    return xp.broadcast_to(values, shape)
 
 
-def out(array: Any, shape: tuple[int, ...], dtype: DType, same_kind: bool) -> None:
+def out(
+    library: Library, array: Any, shape: tuple[int, ...], dtype: DType, same_kind: bool
+) -> DType:
     """Check that a result can be stored, so that `out` is filled wholly or not at all."""
-    if not isinstance(array, np.ndarray):
-        raise TypeError(f"out must be a NumPy array, not {type(array).__name__}")
-    if not array.flags.writeable:
-        raise ValueError("out is read-only")
-    extra = array.ndim - len(shape)
-    if extra < 0 or array.shape != (1,) * extra + shape:
-        raise ValueError(f"out has shape {array.shape}, but the result has shape {shape}")
-    if not np.can_cast(dtype, array.dtype, "same_kind" if same_kind else "unsafe"):
-        raise TypeError(f"cannot store a result of dtype {dtype} in out of dtype {array.dtype}")
+    library.check_writeable(array)
+    given, stored_as = tuple(array.shape), library.dtype_of(array)
+    extra = len(given) - len(shape)
+    if extra < 0 or given != (1,) * extra + shape:
+        raise ValueError(f"out has shape {given}, but the result has shape {shape}")
+    if not np.can_cast(dtype, stored_as, "same_kind" if same_kind else "unsafe"):
+        raise TypeError(f"cannot store a result of dtype {dtype} in out of dtype {stored_as}")
+    return stored_as

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nanstats._cy import host
-from nanstats._rules.request import Array, Outcome, Request
+from nanstats._rules import dtypes
+from nanstats._rules.request import Outcome, Request
+from nanstats._rules.space import Array, Space
 
 # Asked first, because importing `threads` loads the OpenMP runtime.
 _most_threads = host.most_threads()
@@ -42,15 +44,11 @@ def supports(values: Array, request: Request) -> bool:
 
 
 def _is_keyed(array: Array) -> bool:
-    return array.dtype.kind in "biufmM" and array.itemsize <= 8
+    return dtypes.kind(array.dtype) in "biufmM" and array.itemsize <= 8
 
 
-def quantiles(values: Array, request: Request) -> Outcome:
-    nodata_bits = None
-    if request.nodata is not None:
-        # The kernels match zero of either sign when given the positive one.
-        nodata = request.nodata if request.nodata else np.zeros_like(request.nodata)
-        nodata_bits = int(nodata.view(f"u{nodata.itemsize}"))
+def quantiles(space: Space, values: Array, request: Request) -> Outcome:
+    nodata_bits = None if request.nodata is None else dtypes.bits(request.nodata)
     if request.weights is not None and not _is_keyed(request.weights):
         request = request._replace(weights=request.weights.astype(np.float64))
     result, any_empty, is_empty = kernels.quantiles(values, request, nodata_bits)

@@ -1,6 +1,7 @@
 from typing import Any
 
-from nanstats._rules.request import Array, Request
+from nanstats._rules.request import Request
+from nanstats._rules.space import Array
 
 def quantiles(
     values: Array, request: Request, nodata_bits: int | None

@@ -1,4 +1,4 @@
-"""What this processor can run."""
+"""What this processor can run, and how it rounds."""
 
 cdef extern from *:
     """
@@ -13,6 +13,24 @@ cdef extern from *:
     """
     bint RUNS_AVX2
     bint RUNS_AVX512
+
+cdef extern from "<fenv.h>":
+    ctypedef struct fenv_t:
+        pass
+    const fenv_t* FE_DFL_ENV
+    int fegetenv(fenv_t*)
+    int fesetenv(const fenv_t*)
+
+
+def with_subnormals(function, *arguments):
+    """Call `function` with standard arithmetic, on a thread that flushes subnormals."""
+    cdef fenv_t before
+    fegetenv(&before)
+    fesetenv(FE_DFL_ENV)
+    try:
+        return function(*arguments)
+    finally:
+        fesetenv(&before)
 
 
 def instruction_sets():

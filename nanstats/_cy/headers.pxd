@@ -78,16 +78,19 @@ cdef extern from "../_rules/quantile.hpp" nogil:
     ctypedef struct Half:
         pass
 
-    cdef cppclass Blend[Value, Result]:
-        @staticmethod
-        double interpolate(double a, double b, double t)
-        @staticmethod
-        double middle(double a, double b)
+    ctypedef struct BFloat:
+        pass
+
+    cdef cppclass Precision[Format]:
+        pass
 
     Position locate(Method method, double n, double q)
     To same_bits[To](...)
     double half_to_double(int bits)
+    double bfloat_to_double(int bits)
     void put(...)
+    double interpolate(...)
+    double middle_value "middle"(...)
     double interpolate_integers(long long key, unsigned long long gap, double t,
                                 bint is_unsigned, bint median)
     long long interpolate_ticks(long long a, unsigned long long gap, double t, bint median)

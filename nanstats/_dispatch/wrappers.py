@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nanstats._rules.request import Array
+from nanstats._rules.space import Array
 
 _SEQUENCES = (list, tuple, deque)
 _SCALARS = (Number, np.generic, str, bytes)

@@ -1,44 +1,90 @@
-"""The rules of `_rules/quantile.hpp` for numbers that C++ lacks, such as fractions."""
+"""The rules of `_rules/quantile.hpp` on the array API, and for numbers such as fractions."""
+
+from typing import Any
 
 import numpy as np
 
+from nanstats._rules import dtypes
 from nanstats._rules.methods import FRACTION, Method
-from nanstats._rules.request import Array
+from nanstats._rules.request import Request
+from nanstats._rules.space import AnyArray, Space
+
+_EXACT_IN_DOUBLE = 2**53
+_LIMB = 2**22
 
 
-def locate(method: Method, counts: Array, q: Array) -> tuple[Array, Array, Array]:
-    """The lower and upper rank, and the weight of the upper."""
-    n = counts.astype(q.dtype)
+def locate(
+    xp: Any, method: Method, counts: AnyArray, q: AnyArray
+) -> tuple[AnyArray, AnyArray, AnyArray]:
+    """The lower and upper rank, not yet clipped to the ends, and the weight of the upper."""
+    n = xp.astype(counts, q.dtype)
     rank = (n - method.shrink) * q + (method.alpha + q * method.slope) - method.lag
     whole = rank // 1
-    part = rank - whole
-    t = part
+    t = part = rank - whole
     if method.beyond != FRACTION:
-        tie = np.where(whole % 2 == 0, method.tie_even, method.tie_odd)
-        t = np.select([part > method.threshold, part == method.threshold], [method.beyond, tie], 0)
-    low, high = (np.clip(whole.astype(np.intp) + up, 0, counts - 1) for up in (t == 1, t > 0))
-    return low, high, t
+        zero = part * 0
+        tie = xp.where(whole % 2 == 0, zero + method.tie_even, method.tie_odd)
+        t = xp.where(part == method.threshold, tie, zero)
+        t = xp.where(part > method.threshold, method.beyond, t)
+    return xp.where(t == 1, whole + 1, whole), xp.where(t > 0, whole + 1, whole), t
 
 
-def _is_finite(x: Array) -> Array:
-    return np.asarray(x - x == x - x)
+def _is_finite(x: AnyArray) -> AnyArray:
+    return x - x == x - x
 
 
-def interpolate(a: Array, b: Array, t: Array) -> Array:
-    gap = b - a
-    value: Array = np.where(t < 0.5, a + gap * t, b - gap * (1 - t))
-    if (risky := ~_is_finite(gap)).any():
-        value[risky] = np.where(a == b, a, a * (1 - t) + b * t)[risky]
-    return value
+def _interpolate(
+    space: Space, a: AnyArray, b: AnyArray, t: AnyArray, dtype: dtypes.DType
+) -> AnyArray:
+    xp, gap, near = space.xp, b - a, t < 0.5
+    step = space.cast(gap, dtype) * space.cast(xp.where(near, t, t - 1), dtype)
+    value = space.cast(xp.where(near, a, b), dtype) + step
+    # Unlike a point in time, its gap can always be multiplied.
+    is_safe, wide = _is_finite(gap), np.result_type(dtype, space.dtype_of(t))
+    low, high = (space.cast(xp.where(is_safe, gap, x), wide) for x in (a, b))
+    value = xp.where(is_safe, value, space.cast(low * (1 - t) + high * t, dtype))
+    return xp.where(a == b, space.cast(a, dtype), value)
 
 
-def middle(a: Array, b: Array) -> Array:
-    if a.dtype.kind == "c":  # Complex division would turn an infinite part into NaN.
-        mean = middle(a.real, b.real).astype(a.dtype)
-        mean.imag = middle(a.imag, b.imag)
-        return mean
+def _middle(xp: Any, a: AnyArray, b: AnyArray) -> AnyArray:
     try:
         total = a + b
     except TypeError:  # Points in time have only differences.
-        return np.asarray(a + (b - a) / 2)
-    return np.where(_is_finite(total), total / 2, a / 2 + b / 2)
+        return a + (b - a) / 2
+    return xp.where(_is_finite(total), total / 2, a / 2 + b / 2)
+
+
+def _between_wide_integers(xp: Any, a: AnyArray, b: AnyArray, t: AnyArray) -> AnyArray:
+    """a + (b - a) t, rounded once: a compensated sum of products that are each exact."""
+    coarse = t * (2**27 + 1) - (t * (2**27 + 1) - t)
+    total = error = t * 0
+    for unit in (_LIMB**2, _LIMB, 1):
+        low, high = (xp.astype(x // unit, t.dtype) * float(unit) for x in (a, b))
+        a, b = a % unit, b % unit
+        for term in (low, (high - low) * coarse, (high - low) * (t - coarse)):
+            before, total = total, total + term
+            taken = total - before
+            error = error + ((before - (total - taken)) + (term - taken))
+    return total + error
+
+
+def between(space: Space, a: AnyArray, b: AnyArray, t: AnyArray, request: Request) -> AnyArray:
+    """The value that is the share `t` of the way from `a` to `b`."""
+    xp, given = space.xp, space.dtype_of(a)
+    low, high = a, b
+    if given.kind in "iu" or request.dtype.kind == "O":
+        low, high = space.cast(a, request.dtype), space.cast(b, request.dtype)
+    if given.kind == "c":  # Complex division would turn an infinite part into NaN.
+        mean = space.cast(_middle(xp, a.real, b.real), given)
+        mean.imag[...] = _middle(xp, a.imag, b.imag)
+        return mean
+    if request.is_median:
+        value = _middle(xp, low, high)
+    else:
+        value = _interpolate(space, low, high, t, request.dtype)
+    if given.kind not in "iu" or given.itemsize < 8 or request.dtype != np.float64:
+        return value
+    is_exact = (b <= _EXACT_IN_DOUBLE) & (b - a <= _EXACT_IN_DOUBLE)
+    if given.kind == "i":
+        is_exact = is_exact & (a >= -_EXACT_IN_DOUBLE)
+    return xp.where(is_exact, value, _between_wide_integers(xp, a, b, t))

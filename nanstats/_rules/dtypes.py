@@ -6,6 +6,27 @@ import numpy as np
 
 DType = np.dtype[Any]
 
+_USER_DEFINED = 2
+
+
+def is_bfloat16(dtype: DType) -> bool:
+    return dtype.type.__name__ == "bfloat16"
+
+
+def kind(dtype: DType) -> str:
+    """NumPy's letter, with "f" for bfloat16 and "?" for other dtypes from outside NumPy."""
+    if dtype.isbuiltin == _USER_DEFINED:
+        return "f" if is_bfloat16(dtype) else "?"
+    return dtype.kind
+
+
+def named(name: str) -> DType:
+    if name != "bfloat16":
+        return np.dtype(name)
+    from ml_dtypes import bfloat16
+
+    return np.dtype(bfloat16)
+
 
 def selected_dtype(values: DType) -> DType:
     """For a result that is one of the values."""
@@ -17,13 +38,18 @@ def interpolated_dtype(values: DType, q: DType | None) -> DType:
     if values.kind in "mMO":
         return selected_dtype(values)
     if q is not None:
-        return np.result_type(values, q if q.kind in "fO" else np.float64)
-    return selected_dtype(values) if values.kind in "fc" else np.dtype(np.float64)
+        return np.result_type(values, q if kind(q) in "fO" else np.float64)
+    return selected_dtype(values) if kind(values) in "fc" else np.dtype(np.float64)
 
 
 def has_nan(dtype: DType) -> bool:
     """Whether the dtype has a NaN or a NaT."""
-    return dtype.kind in "fcmMO"
+    return kind(dtype) in "fcmMO"
+
+
+def bits(scalar: Any) -> int:
+    """The bytes of a native 0-d array, as an unsigned number."""
+    return int(scalar.view(f"u{scalar.itemsize}"))
 
 
 def _quick_result_dtypes() -> list[tuple[DType, DType, DType] | None]:

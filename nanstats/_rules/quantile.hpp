@@ -1,9 +1,13 @@
 // The arithmetic of a quantile: which ranks it needs and how their values are combined.
-// Scalar and free of library headers, so that any kernel can share it. It must be compiled
-// without fused multiply-add, or the last bit differs from NumPy's.
-#pragma once
-
+// The CPU and GPU kernels share it. It must be compiled without fused multiply-add, or the last
+// bit differs from NumPy's.
+#ifdef __CUDACC_RTC__
+#define RULE __forceinline__
+#else
+#include <math.h>
+#include <string.h>
 #define RULE inline __attribute__((always_inline))
+#endif
 
 namespace {
 
@@ -24,8 +28,8 @@ RULE double clip_rank(double rank, double n) {
 
 RULE Position locate(const Method m, double n, double q) {
     double rank = (n - m.shrink) * q + (m.alpha + q * m.slope) - m.lag;
-    double whole = __builtin_floor(rank), part = rank - whole;
-    double tie = 2 * __builtin_floor(whole / 2) == whole ? m.tie_even : m.tie_odd;
+    double whole = floor(rank), part = rank - whole;
+    double tie = 2 * floor(whole / 2) == whole ? m.tie_even : m.tie_odd;
     double beyond = m.beyond < 0 ? part : m.beyond;
     double t = part > m.threshold ? beyond : part == m.threshold ? tie : 0;
     return {clip_rank(t == 1 ? whole + 1 : whole, n), clip_rank(t > 0 ? whole + 1 : whole, n),
@@ -35,9 +39,29 @@ RULE Position locate(const Method m, double n, double q) {
 template <class To, class From>
 RULE To same_bits(From from) {
     To to;
-    __builtin_memcpy(&to, &from, sizeof to);
+    memcpy(&to, &from, sizeof to);
     return to;
 }
+
+constexpr long long EXPONENT_BITS = 0x7ff0000000000000LL;
+
+// CuPy compiles with -ftz=true, under which a cast flushes subnormal floats. Assembly is exempt.
+#ifdef __CUDA_ARCH__
+RULE double widen(float x) {
+    double wide;
+    asm("cvt.f64.f32 %0, %1;" : "=d"(wide) : "f"(x));
+    return wide;
+}
+
+RULE float narrow(double x) {
+    float nearest;
+    asm("cvt.rn.f32.f64 %0, %1;" : "=f"(nearest) : "d"(x));
+    return nearest;
+}
+#else
+RULE double widen(float x) { return x; }
+RULE float narrow(double x) { return float(x); }
+#endif
 
 // Narrow floats are held in doubles and rounded after each operation. That gives the bits of
 // narrow arithmetic, because a double has more than twice their digits.
@@ -45,53 +69,66 @@ struct Half {
     unsigned short bits;
 };
 
-template <class Precision>
-RULE double rounded(double x) { return Precision(x); }
+struct BFloat {
+    unsigned short bits;
+};
 
-template <>
-RULE double rounded<Half>(double x) {
-    // Adding a number whose last digit is worth one float16 step makes the hardware round.
-    double scale = same_bits<double>(same_bits<long long>(x) & 0x7ff0000000000000LL);
-    scale = scale < 0x1p-14 ? 0x1p-14 : scale > 0x1p16 ? 0x1p16 : scale;
-    double nearest = __builtin_copysign((x + scale * 0x1.8p42) - scale * 0x1.8p42, x);
-    return __builtin_fabs(nearest) > 65504 ? nearest * __builtin_inf() : nearest;
+// To a format with steps of `epsilon` at 1, normal from `tiny` on and finite below `huge`.
+RULE double round_to_steps(double x, double epsilon, double tiny, double huge) {
+    // Adding a number whose last digit is worth one step makes the hardware round.
+    double scale = same_bits<double>(same_bits<long long>(x) & EXPONENT_BITS);
+    scale = (scale < tiny ? tiny : scale > huge ? huge : scale) * (epsilon * 0x1.8p52);
+    double nearest = copysign((x + scale) - scale, x);
+    return fabs(nearest) >= huge ? nearest * same_bits<double>(EXPONENT_BITS) : nearest;
 }
+
+// A precision rounds what it is called on.
+template <class Format>
+struct Precision {
+    RULE double operator()(double x) const { return to(x, (Format*)nullptr); }
+
+    static RULE double to(double x, double*) { return x; }
+    static RULE double to(double x, float*) { return widen(narrow(x)); }
+    static RULE double to(double x, Half*) { return round_to_steps(x, 0x1p-10, 0x1p-14, 0x1p16); }
+    static RULE double to(double x, BFloat*) { return round_to_steps(x, 0x1p-7, 0x1p-126, 0x1p128); }
+};
 
 RULE double half_to_double(int bits) {
     int size = bits & 0x7fff;
     float normal = same_bits<float>((size << 13) + (size < 0x7c00 ? 112 << 23 : 224 << 23));
-    float value = size < 0x400 ? size * 0x1p-24f : normal;
+    double value = size < 0x400 ? size * 0x1p-24 : widen(normal);
     return bits & 0x8000 ? -value : value;
 }
 
-// `x` is already rounded to the precision of `*to`.
-template <class Precision>
-RULE void put(double x, Precision* to) { *to = Precision(x); }
+RULE double bfloat_to_double(int bits) { return widen(same_bits<float>(unsigned(bits) << 16)); }
 
-template <>
+// `x` is already rounded to the precision of `*to`.
+RULE void put(double x, double* to) { *to = x; }
+RULE void put(double x, float* to) { *to = narrow(x); }
+RULE void put(double x, BFloat* to) { to->bits = same_bits<unsigned>(narrow(x)) >> 16; }
+
 RULE void put(double x, Half* to) {
-    int bits = same_bits<int>(float(x)), size = bits & 0x7fffffff;
+    int bits = same_bits<int>(narrow(x)), size = bits & 0x7fffffff;
     int normal = (size >> 13) - (size < 0x7f800000 ? 112 << 10 : 224 << 10);
-    int subnormal = same_bits<int>(same_bits<float>(size) + 0.5f) - 0x3f000000;
+    int subnormal = same_bits<int>(narrow(fabs(x) + 0.5)) - 0x3f000000;
     to->bits = (bits >> 16 & 0x8000) | (size < 113 << 23 ? subnormal : normal);
 }
 
-RULE bool is_finite(double x) { return __builtin_fabs(x) < __builtin_inf(); }
+RULE bool is_finite(double x) { return fabs(x) < same_bits<double>(EXPONENT_BITS); }
 
+// NumPy's formula, step by step. Where b - a is not finite, the weighted mean is still right.
 template <class Value, class Result>
-struct Blend {
-    // NumPy's formula, step by step. Where b - a is not finite, the weighted mean is still right.
-    static RULE double interpolate(double a, double b, double t) {
-        double gap = rounded<Value>(b - a);
-        double step = rounded<Result>(gap * rounded<Result>(t < 0.5 ? t : t - 1));
-        double value = is_finite(gap) ? (t < 0.5 ? a : b) + step : a * (1 - t) + b * t;
-        return rounded<Result>(a == b ? a : value);
-    }
+RULE double interpolate(double a, double b, double t, Value as_value, Result as_result) {
+    double gap = as_value(b - a);
+    double step = as_result(gap * as_result(t < 0.5 ? t : t - 1));
+    double value = is_finite(gap) ? (t < 0.5 ? a : b) + step : a * (1 - t) + b * t;
+    return as_result(a == b ? a : value);
+}
 
-    static RULE double middle(double a, double b) {
-        return rounded<Result>(is_finite(a + b) ? (a + b) / 2 : a / 2 + b / 2);
-    }
-};
+template <class Result>
+RULE double middle(double a, double b, Result as_result) {
+    return as_result(is_finite(a + b) ? (a + b) / 2 : a / 2 + b / 2);
+}
 
 // 64-bit integers and times, given as the lower value and the distance to the upper one.
 typedef __int128 Wide;
@@ -105,8 +142,8 @@ RULE double interpolate_integers(long long key, Gap gap, double t, bool is_unsig
     Wide a = is_unsigned ? Wide(Gap(key) ^ 1ULL << 63) : Wide(key), b = a + gap;
     if (a >= -EXACT_IN_DOUBLE && b <= EXACT_IN_DOUBLE && gap <= EXACT_IN_DOUBLE) {
         double low = (long long)a, high = (long long)b;
-        using Doubles = Blend<double, double>;
-        return median ? Doubles::middle(low, high) : Doubles::interpolate(low, high, t);
+        Precision<double> full;
+        return median ? middle(low, high, full) : interpolate(low, high, t, full, full);
     }
     double lost_places = t * 0x1p63 - double(Gap(t * 0x1p63));
     return (double(a * (Wide(1) << 63) + fixed_product(gap, t)) + gap * lost_places) * 0x1p-63;

@@ -154,8 +154,9 @@ cdef cnp.ndarray new_result(cnp.dtype dtype, index_t rows, cnp.ndarray values,
 
 cdef void set_result(Job* job, cnp.dtype dtype, char* data) noexcept:
     job.result, job.result_bits = data, 8 * dtype.itemsize
-    if dtype.kind == b"f":
-        job.filler = infinity_bits(job.result_bits) | infinity_bits(job.result_bits) >> 1
+    job.result_infinity = infinity_bits(dtype)
+    if job.result_infinity:
+        job.filler = job.result_infinity | job.result_infinity >> 1
     else:
         job.filler = 1ULL << 63 if job.source.kind == TIME else job.source.nodata
 

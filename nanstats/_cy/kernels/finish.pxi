@@ -2,11 +2,13 @@
 
 ctypedef fused value_t:
     Half
+    BFloat
     float
     double
 
 ctypedef fused result_t:
     Half
+    BFloat
     float
     double
 
@@ -14,13 +16,15 @@ ctypedef fused result_t:
 cdef inline void blend_as(value_t* tag, result_t* results, bint median, const double* low,
                           const double* high, const double* fraction,
                           index_t count) noexcept nogil:
+    cdef Precision[value_t] as_value
+    cdef Precision[result_t] as_result
     cdef index_t i
     if median:
         for i in range(count):
-            put(Blend[value_t, result_t].middle(low[i], high[i]), results + i)
+            put(middle_value(low[i], high[i], as_result), results + i)
     else:
         for i in range(count):
-            put(Blend[value_t, result_t].interpolate(low[i], high[i], fraction[i]), results + i)
+            put(interpolate(low[i], high[i], fraction[i], as_value, as_result), results + i)
 
 
 cdef void blend(const Job* job, result_t* results, const double* low, const double* high,
@@ -29,6 +33,8 @@ cdef void blend(const Job* job, result_t* results, const double* low, const doub
         blend_as(<double*>NULL, results, job.median, low, high, fraction, count)
     elif job.source.bits == 32:
         blend_as(<float*>NULL, results, job.median, low, high, fraction, count)
+    elif job.source.infinity == BFLOAT_INFINITY:
+        blend_as(<BFloat*>NULL, results, job.median, low, high, fraction, count)
     else:
         blend_as(<Half*>NULL, results, job.median, low, high, fraction, count)
 
@@ -53,7 +59,10 @@ cdef void finish_as(const Job* job, item_t* results, const key_t* low, const key
         decode_doubles(&job.source, low, count, a)
         decode_doubles(&job.source, high, count, b)
         if item_t is uint16_t:
-            blend(job, <Half*>results, a, b, fraction, count)
+            if job.result_infinity == BFLOAT_INFINITY:
+                blend(job, <BFloat*>results, a, b, fraction, count)
+            else:
+                blend(job, <Half*>results, a, b, fraction, count)
         elif item_t is uint32_t:
             blend(job, <float*>results, a, b, fraction, count)
         else:

@@ -16,6 +16,7 @@ cdef struct Job:
 
     char* result  # One row for each quantile, one column for each slice.
     int result_bits
+    uint64_t result_infinity
     uint64_t filler  # The result of a slice without one.
     uint8_t* is_empty  # Optional.
     bint any_empty

@@ -14,13 +14,14 @@ cdef enum:
     # The count of a slice that holds a NaN which is not to be skipped.
     POISONED = -1
     GATHER_BATCH = 512
+    BFLOAT_INFINITY = 0x7f80
 
 cdef struct Source:
     Operand planes[PLANES]
     Kind kind
     int bits
     bint swapped, skips_nan, has_nodata
-    uint64_t nodata
+    uint64_t nodata, infinity
 
 # Fetched rows. Values may be read where they lie, so each plane has its own pitch in bytes.
 cdef struct Block:
@@ -50,9 +51,19 @@ ctypedef fused input_t:
     Anything
 
 
+cdef inline uint64_t infinity_bits(cnp.dtype dtype) noexcept:
+    """0 unless the dtype is a float. The only one from outside NumPy that gets here is bfloat16."""
+    if cnp.PyDataType_ISUSERDEF(dtype):
+        return BFLOAT_INFINITY
+    if dtype.kind != b"f":
+        return 0
+    return 0x7c00 if dtype.itemsize == 2 else 0x7f800000 if dtype.itemsize == 4 else 0x7ffULL << 52
+
+
 cdef void describe(Source* source, cnp.ndarray array) noexcept:
     cdef char kind = array.descr.kind
-    source.kind = (FLOAT if kind == b"f" else SIGNED if kind == b"i" else
+    source.infinity = infinity_bits(array.descr)
+    source.kind = (FLOAT if source.infinity else SIGNED if kind == b"i" else
                    UNSIGNED if kind == b"u" else BOOL if kind == b"b" else TIME)
     source.bits = 8 * cnp.PyArray_ITEMSIZE(array)
     source.swapped = cnp.PyArray_ISBYTESWAPPED(array)
@@ -67,10 +78,6 @@ cdef inline int plane_count(const Source* source) noexcept nogil:
 cdef inline bint flat_slices(const Source* source) noexcept nogil:
     """Whether a row across the slices is fetched in one piece, which never overruns."""
     return plane_count(source) == source.planes[VALUES].slices.ndim == 1
-
-
-cdef inline uint64_t infinity_bits(int bits) noexcept nogil:
-    return 0x7c00ULL if bits == 16 else 0x7f800000ULL if bits == 32 else 0x7ffULL << 52
 
 
 cdef void fetch(Block* block, const Source* source, bint slice_per_column, Span rows,
@@ -105,7 +112,7 @@ cdef inline void convert_as(input_t* tag, const Source* source, const Block* blo
     cdef bint swapped = source.swapped
     cdef Vec[key_t] zero = Vec[key_t].splat(0), top = Vec[key_t].splat(Vec[key_t].top())
     cdef Vec[key_t] sign_bit = Vec[key_t].splat(Vec[key_t].bottom())
-    cdef Vec[key_t] infinity = Vec[key_t].splat(<key_t>infinity_bits(source.bits)) << spare_bits
+    cdef Vec[key_t] infinity = Vec[key_t].splat(<key_t>source.infinity) << spare_bits
     cdef Vec[key_t] nodata = Vec[key_t].splat(<key_t>source.nodata) << spare_bits
     cdef Vec[key_t] compared = top if kind == FLOAT and source.nodata == 0 else top ^ sign_bit
     cdef Vec[key_t] flipped = sign_bit if kind == UNSIGNED or kind == BOOL else zero
@@ -248,6 +255,10 @@ cdef void decode_doubles(const Source* source, const key_t* keys, index_t count,
     elif source.kind != FLOAT:
         for i in range(count):
             values[i] = keys[i] + bias
+    elif source.infinity == BFLOAT_INFINITY:
+        for i in range(count):
+            narrow = <int32_t>keys[i]
+            values[i] = bfloat_to_double(narrow ^ (narrow >> 31 & 0x7fff))
     elif source.bits == 16:
         for i in range(count):
             narrow = <int32_t>keys[i]

@@ -1,0 +1,74 @@
+"""Between NumPy's dtypes and arrays, in which the rules are stated, and any library's."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nanstats._rules import dtypes
+from nanstats._rules.dtypes import DType
+
+Array = NDArray[Any]
+AnyArray = Any
+"""Of whichever library the values came in."""
+
+DLPACK_CPU = 1
+_NAMES = [
+    "bool",
+    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
+    *("bfloat16", "float16", "float32", "float64", "complex64", "complex128"),
+]
+
+
+def is_on_host(x: AnyArray) -> bool:
+    return hasattr(x, "__dlpack_device__") and x.__dlpack_device__()[0] == DLPACK_CPU
+
+
+@cache
+def _numpy_dtype(xp: Any, dtype: Any) -> DType:
+    for name in _NAMES:
+        if hasattr(xp, name) and getattr(xp, name) == dtype:
+            return dtypes.named(name)
+    raise TypeError(f"the dtype {dtype} is not supported")
+
+
+class Space:
+    """An array-API namespace and one of its devices."""
+
+    def __init__(self, xp: Any, device: Any, has_float64: bool = True) -> None:
+        self.xp, self.device, self.has_float64 = xp, device, has_float64
+
+    def dtype_of(self, x: AnyArray) -> DType:
+        return x.dtype if isinstance(x.dtype, np.dtype) else _numpy_dtype(self.xp, x.dtype)
+
+    def holdable(self, dtype: DType) -> DType:
+        """float32 stands in for float64 on a device without it."""
+        return dtype if self.has_float64 or dtype != np.float64 else np.dtype(np.float32)
+
+    def own_dtype(self, dtype: DType) -> Any:
+        dtype = self.holdable(dtype)
+        return dtype if self.xp is np else getattr(self.xp, dtype.name, dtype)
+
+    def cast(self, x: AnyArray, dtype: DType) -> AnyArray:
+        return self.xp.astype(x, self.own_dtype(dtype), copy=False)
+
+    def from_numpy(self, x: Array) -> AnyArray:
+        if self.xp is np:
+            return x
+        dtype = self.holdable(dtypes.selected_dtype(x.dtype))
+        # Other libraries do not take bfloat16 from NumPy, or give it.
+        copy = x.astype(np.float32 if dtypes.is_bfloat16(dtype) else dtype, order="C")
+        return self.cast(self.xp.asarray(copy, device=self.device), dtype)
+
+    def to_numpy(self, x: AnyArray) -> Array:
+        """Waits for the device."""
+        if isinstance(x, np.ndarray):
+            return x
+        dtype = self.dtype_of(x)
+        if dtypes.is_bfloat16(dtype):
+            return self.to_numpy(self.cast(x, np.dtype(np.float32))).astype(dtype)
+        return np.from_dlpack(x) if is_on_host(x) else np.from_dlpack(x, device="cpu")
+
+
+HOST = Space(np, "cpu")

@@ -1,0 +1,62 @@
+// Quantiles to ranks, and selected keys to results.
+
+struct Ranks {
+    Index low, high;
+    double fraction;
+};
+
+RULE Ranks ranks_of(const Job& job, int quantile, Index valid) {
+    if (valid <= 0) return {0, 0, 0};
+    if (job.median) return {(valid - 1) >> 1, valid >> 1, valid & 1 ? 0 : 0.5};
+    Position position = locate(job.method, valid, job.q[quantile]);
+    return {Index(position.low), Index(position.high), position.fraction};
+}
+
+// A precision that is known only at run time. All threads take the same branch.
+template <bool MayBeShort = ITEM_BYTES <= 2>
+struct AnyPrecision {
+    int format;
+
+    RULE double operator()(double x) const {
+        if (format == FLOAT) return Precision<float>()(x);
+        if (!MayBeShort || format == DOUBLE || format >= SIGNED) return x;
+        return format == HALF ? Precision<Half>()(x) : Precision<BFloat>()(x);
+    }
+};
+
+RULE double value_of(const Source& source, Key key) {
+    Key ordered = key + Key(source.least), raw = flipped(source, ordered);
+    if (source.format == SIGNED) return SignedKey(ordered);
+    if (source.format > SIGNED || ITEM_BYTES == 1) return key;
+    if (ITEM_BYTES == 8) return same_bits<double>(Bits(raw));
+    if (ITEM_BYTES == 4) return widen(same_bits<float>(unsigned(raw)));
+    return source.format == HALF ? half_to_double(raw) : bfloat_to_double(raw);
+}
+
+RULE double blend(const Job& job, Key low, Key high, double fraction) {
+    const Source& source = job.source;
+    if (ITEM_BYTES == 8 && source.format != DOUBLE) {
+        return interpolate_integers(low ^ 1ULL << 63, high - low, fraction,
+                                    source.format == UNSIGNED, job.median);
+    }
+    double a = value_of(source, low), b = value_of(source, high);
+    AnyPrecision<> as_value{source.format}, as_result{job.precision};
+    return job.median ? middle(a, b, as_result) : interpolate(a, b, fraction, as_value, as_result);
+}
+
+// `valid` is negative for a slice whose NaN propagates.
+RULE void finish(const Job& job, Index slice, int quantile, Index valid, Key low, Key high,
+                 double fraction) {
+    Index at = job.rows[quantile] * job.source.slices.size + slice;
+    if (job.is_empty && quantile == 0) job.is_empty[slice] = valid == 0;
+    if (job.stored >= SIGNED) {
+        ((Item*)job.result)[at] = Item(valid > 0 ? low + job.source.least : job.filler);
+        return;
+    }
+    double value = valid > 0 ? blend(job, low, high, fraction) : same_bits<double>(job.filler);
+    if (job.stored != job.precision) value = AnyPrecision<true>{job.stored}(value);
+    if (job.stored == DOUBLE) put(value, (double*)job.result + at);
+    else if (job.stored == FLOAT) put(value, (float*)job.result + at);
+    else if (job.stored == HALF) put(value, (Half*)job.result + at);
+    else put(value, (BFloat*)job.result + at);
+}

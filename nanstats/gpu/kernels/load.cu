@@ -1,0 +1,92 @@
+// Items to keys. The only code that knows strides, masks and nodata.
+
+RULE Index offset(const Walk& walk, Plane plane, Index index) {
+    Index bytes = index * walk.steps[plane][0];
+#pragma unroll 1
+    for (int axis = 1; axis < walk.ndim; axis++) {
+        index = __umul64hi(2 * Bits(index), walk.magic[axis]) >> walk.shift[axis];
+        bytes += index * walk.steps[plane][axis];
+    }
+    return bytes;
+}
+
+RULE const char* slice_start(const Source& source, Plane plane, Index slice) {
+    return source.planes[plane] + offset(source.slices, plane, slice);
+}
+
+RULE Key read_item(const char* at) { return SignedKey(__ldg((const Item*)at)); }
+
+// Up to KEYS evenly spaced positions of a slice.
+struct Run {
+    Index slice, first, step;
+    int count;
+};
+
+// Leaves raw items in `keys`. No load is waited for, so all are in flight together.
+RULE void fetch(const Source& source, const Run& run, Key (&keys)[KEYS]) {
+    const Walk& walk = source.positions;
+    const char* start = slice_start(source, VALUES, run.slice);
+    if (walk.ndim == 1) {
+        Bits at = Bits(start) + run.first * walk.steps[VALUES][0];
+#pragma unroll
+        for (int i = 0; i < KEYS; i++, at += run.step * walk.steps[VALUES][0])
+            keys[i] = i < run.count ? read_item((const char*)at) : 0;
+    } else {
+        Index position = run.first;
+#pragma unroll
+        for (int i = 0; i < KEYS; i++, position += run.step)
+            keys[i] = i < run.count ? read_item(start + offset(walk, VALUES, position)) : 0;
+    }
+}
+
+// A bit for each position that exists and is not masked.
+RULE unsigned shown_bits(const Source& source, const Run& run) {
+    if (!source.planes[SHOWN]) return (1ULL << run.count) - 1;
+    const char* start = slice_start(source, SHOWN, run.slice);
+    unsigned bits = 0;
+#pragma unroll 4
+    for (int i = 0; i < run.count; i++) {
+        const char* at = start + offset(source.positions, SHOWN, run.first + i * run.step);
+        bits |= unsigned(__ldg(at) != 0) << i;
+    }
+    return bits;
+}
+
+RULE Key flipped(const Source& source, Key raw) {
+    return raw ^ (Key(SignedKey(raw) >> (KEY_BITS - 1)) & Key(source.flips));
+}
+
+// Added to a count for a NaN that is not to be skipped. It outweighs any count of one block.
+constexpr int POISON = -(1 << 16);
+
+RULE Key key_of(const Source& source, Key raw) {
+    if (ITEM_BYTES == 1 && source.format == BOOL) raw = raw != 0;
+    return flipped(source, raw) - Key(source.least);
+}
+
+// Turns raw items into keys. Returns how many are valid, or POISON.
+RULE int encode(const Source& source, unsigned shown, Key (&keys)[KEYS]) {
+#pragma unroll
+    for (int i = 0; i < KEYS; i++) keys[i] = key_of(source, keys[i]);
+    if (source.nodata_keys) {
+        const Key nodata = key_of(source, SignedKey(Item(source.nodata)));
+#pragma unroll
+        for (int i = 0; i < KEYS; i++)
+            if (nodata - keys[i] < Key(source.nodata_keys)) shown &= ~(1u << i);
+    }
+    const Key span = source.span;
+    unsigned valid = shown;
+#pragma unroll
+    for (int i = 0; i < KEYS; i++)
+        if (keys[i] > span) valid &= ~(1u << i);
+#pragma unroll
+    for (int i = 0; i < KEYS; i++)
+        if (!(valid >> i & 1)) keys[i] = TOP;
+    return valid != shown && !source.skips_nan ? POISON : __popc(valid);
+}
+
+RULE int load(const Source& source, const Run& run, Key (&keys)[KEYS]) {
+    unsigned shown = shown_bits(source, run);
+    fetch(source, run, keys);
+    return encode(source, shown, keys);
+}

@@ -1,0 +1,67 @@
+"""The structs of `kernels/job.cu`, which explains their fields."""
+
+from ctypes import Structure, c_double, c_int, c_int64, c_uint64
+from enum import IntEnum
+
+from nanstats._rules import methods
+
+MOST_AXES = 8
+MOST_QUANTILES = 128
+
+
+class Format(IntEnum):
+    DOUBLE, FLOAT, HALF, BFLOAT, SIGNED, UNSIGNED, BOOL = range(7)
+
+
+def _fields(*groups: tuple[type, str]) -> list[tuple[str, type]]:
+    return [(name, kind) for kind, names in groups for name in names.split()]
+
+
+class Method(Structure):
+    _fields_ = _fields((c_double, " ".join(methods.Method._fields)))
+
+
+class Walk(Structure):
+    _fields_ = _fields(
+        (c_int64, "size"),
+        (c_int, "ndim"),
+        (c_int * MOST_AXES, "shift"),
+        (c_uint64 * MOST_AXES, "magic"),
+        (c_int64 * MOST_AXES * 2, "steps"),
+    )
+
+
+class Source(Structure):
+    _fields_ = _fields(
+        (c_uint64 * 2, "planes"),
+        (Walk, "slices positions"),
+        (c_uint64, "flips least span nodata"),
+        (c_int, "nodata_keys format skips_nan"),
+    )
+
+
+class Job(Structure):
+    _fields_ = _fields(
+        (Source, "source"),
+        (Method, "method"),
+        (c_uint64, "result is_empty scratch filler"),
+        (c_int, "precision stored median quantiles"),
+        (c_double * MOST_QUANTILES, "q"),
+        (c_int * MOST_QUANTILES, "rows"),
+    )
+
+
+class Sieve(Structure):
+    _fields_ = _fields(
+        (c_int64, "progress intervals targets histograms kept_counts kept"),
+        (c_double, "margin"),
+        (c_int, "bins parts capacity round"),
+    )
+
+
+class Launch(Structure):
+    _fields_ = _fields(
+        (c_int64, "first_slice slices"),
+        (c_int, "size_bits spread_bits staged"),
+        (Sieve, "sieve"),
+    )

@@ -1,0 +1,196 @@
+"""What is particular to PyTorch and JAX, and to mixing libraries and devices."""
+
+import array_api_strict as strict
+import jax
+import jax.numpy as jnp
+import ml_dtypes
+import numpy as np
+import pytest
+import torch
+from libraries import HOLDERS
+from support import assert_same, modest, quietly, run_python
+from torch.autograd import forward_ad
+
+import nanstats
+
+
+@pytest.fixture(autouse=True)
+def default_jax():
+    jax.config.update("jax_enable_x64", False)
+
+
+@pytest.mark.parametrize("name", ["torch", "jax", "jax jit"])
+def test_cpu_arrays_are_not_copied(name, monkeypatch):
+    holder, seen = HOLDERS[name](monkeypatch), []
+    real = nanstats._cy.quantiles
+    monkeypatch.setattr(nanstats._cy, "quantiles", lambda s, a, r: seen.append(a) or real(s, a, r))
+    x = holder.put(np.ones((50, 1000), ml_dtypes.bfloat16))
+    holder.get(holder.call(nanstats.nanmedian, x, 0))
+    address = x.data_ptr() if name == "torch" else x.unsafe_buffer_pointer()
+    assert [a.ctypes.data for a in seen] == [address]
+
+
+@pytest.mark.parametrize("name", ["a", "q", "weights", "nodata", "out"])
+def test_a_tracked_tensor_is_refused(name):
+    given = {"a": torch.ones(3), "q": torch.tensor(0.5), "weights": torch.ones(3)}
+    given |= {"nodata": torch.tensor(0.0), "out": torch.zeros(())}
+    tracked = given | {name: given[name].clone().requires_grad_()}
+    with pytest.raises(RuntimeError, match=f"{name} requires gradients"):
+        nanstats.quantile(**tracked, method="inverted_cdf")
+    with torch.no_grad():
+        assert nanstats.quantile(**tracked, method="inverted_cdf") == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_gradients_are_not_dropped_by_a_side_door():
+    tracked = torch.ones(3, requires_grad=True)
+    with pytest.raises(RuntimeError, match="requires gradients"):
+        nanstats.nanmedian([tracked, tracked])
+    with pytest.raises(RuntimeError, match="requires gradients"):
+        nanstats.quantile(np.ones(3), tracked[0])
+    with pytest.raises(RuntimeError, match="requires grad"):
+        nanstats.nanmedian([np.ones(3), tracked])
+    with forward_ad.dual_level(), pytest.raises(RuntimeError, match="requires gradients"):
+        nanstats.nanmedian(forward_ad.make_dual(torch.ones(3), torch.ones(3)))
+    with pytest.raises(ValueError, match="JVP"):
+        jax.grad(nanstats.nanmedian)(jnp.ones(3))
+
+
+def test_autograd_learns_that_out_was_written():
+    saved = torch.ones(2)
+    loss = (torch.ones(2, requires_grad=True) * saved).sum()
+    nanstats.median(torch.zeros(3, 2), 0, saved)
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
+
+
+@pytest.mark.parametrize("name", ["torch", "torch emulated"])
+def test_unusual_tensors(name, monkeypatch):
+    HOLDERS[name](monkeypatch)
+    negated = torch.tensor([1j, 2j, 5j]).conj().imag
+    assert negated.is_neg()
+    assert nanstats.median(negated) == -2
+    out = torch.zeros(1, dtype=torch.complex64).conj().imag
+    assert nanstats.median(negated, out=out).tolist() == [-2]
+    assert nanstats.median(torch.arange(3.0).expand(4, 3), 0).tolist() == [0, 1, 2]
+    with pytest.raises(ValueError, match="share memory"):
+        nanstats.median(torch.ones(2, 3), 0, torch.zeros(1).expand(3))
+    with pytest.raises(TypeError, match="dense"):
+        nanstats.median(torch.ones(3).to_sparse())
+    with pytest.raises(TypeError, match="(?i)float8"):
+        nanstats.median(torch.ones(3).to(torch.float8_e5m2))
+
+
+def test_a_device_without_data():
+    result = nanstats.nanquantile(torch.empty(4, 5, device="meta"), [0.1, 0.2], 1)
+    assert (result.device.type, result.shape, result.dtype) == ("meta", (2, 4), torch.float64)
+
+
+def test_different_devices_are_both_named():
+    here, there = strict.ones(3), strict.ones(3, device=strict.Device("device1"))
+    meta = torch.ones(3, device="meta")
+    for a, other, places in [
+        (there, here, "device1.*cpu"),
+        (here, there, "cpu.*device1"),
+        (meta, torch.ones(3), "meta.*cpu"),
+        (meta, np.ones(3), "meta.*cpu"),
+        (np.ones(3), meta, "cpu.*meta"),
+        (jnp.ones(3), meta, "cpu.*meta"),
+    ]:
+        for name in ("where", "weights", "out"):
+            with pytest.raises(ValueError, match=places):
+                nanstats.quantile(a, 0.5, method="inverted_cdf", **{name: other})
+    with pytest.raises(ValueError, match=r"cpu.*meta"):
+        nanstats.quantile(torch.ones(3), meta)
+    with pytest.raises(RuntimeError, match=r"meta.*cpu"):
+        nanstats.median([torch.ones(3), meta])
+    assert nanstats.quantile(there, np.array([0.5])).device == there.device
+
+
+def test_libraries_mix_on_the_cpu():
+    makers = [np.asarray, torch.tensor, jnp.asarray, strict.asarray]
+    for make in makers:
+        a = make([1.0, 2.0, 4.0])
+        for other in makers:
+            result = nanstats.quantile(a, other([0.5]), where=other([False, True, True]))
+            assert type(result) is type(a)
+            assert float(result[0]) == 3
+
+
+def test_other_float_types_are_refused():
+    for dtype in (ml_dtypes.float8_e5m2, ml_dtypes.float8_e4m3fn, ml_dtypes.int4):
+        with pytest.raises(TypeError, match="not supported"):
+            nanstats.quantile(np.ones(3, dtype), 0.5, method="lower")
+
+
+def test_jit_of_the_function_itself(rng):
+    a = modest(rng, (5, 8), "f2", 0.1)
+    jitted = jax.jit(nanstats.nanquantile, static_argnames="axis")
+    assert_same(np.asarray(jitted(a, 0.25, axis=1)), nanstats.nanquantile(a, 0.25, 1))
+    expected = nanstats.nanquantile(a, np.float32([0.25, 0.5]), 1)
+    assert_same(np.asarray(jitted(a, [0.25, 0.5], axis=1)), expected)
+    assert jax.jit(nanstats.median)(jnp.uint8([0, 0, 5]), nodata=0) == 5
+    assert jax.jit(lambda q: nanstats.quantile(np.arange(5.0), q))(0.25) == 1
+    assert jax.eval_shape(lambda x: nanstats.nanmedian(x, 0), a).shape == (8,)
+
+
+def test_vmap(rng):
+    a, where = modest(rng, (3, 4, 5, 6), "f4", 0.1), rng.random((3, 6)) < 0.8
+    q, weights = np.float32(rng.random((3, 2))), rng.integers(1, 5, (3, 6), "i4")
+
+    def function(a, q, where, weights):
+        return quietly(
+            nanstats.nanquantile, a, q, -1, None, False, "inverted_cdf", True,
+            where=where, weights=weights,
+        )  # fmt: skip
+
+    given = a, q, where, weights
+    for axes in [
+        (0, None, None, 1),
+        (0, None, 0, 1),
+        (0, 0, None, 1),
+        (None, None, 0, 1),
+        (0,) * 4,
+    ]:
+        each = [
+            [
+                None if axis == 1 else x[i if axis == 0 else 0]
+                for x, axis in zip(given, axes, strict=True)
+            ]
+            for i in range(3)
+        ]
+        mapped = [
+            x if axis == 0 else one for x, axis, one in zip(given, axes, each[0], strict=True)
+        ]
+        ours = jax.vmap(function, [0 if axis == 0 else None for axis in axes])(*mapped)
+        assert_same(np.asarray(ours), np.stack([function(*one) for one in each]))
+    twice = jax.jit(jax.vmap(jax.vmap(lambda x: nanstats.nanquantile(x, [0.2, 0.7]), 1), 2))(a)
+    expected = nanstats.nanquantile(a, [0.2, 0.7], (0, 3)).T
+    assert_same(np.asarray(twice), expected.astype("f4"))
+
+
+def test_vmap_makes_one_call(monkeypatch):
+    calls, real = [], nanstats._cy.quantiles
+    monkeypatch.setattr(nanstats._cy, "quantiles", lambda *call: calls.append(1) or real(*call))
+    jax.vmap(nanstats.nanmedian)(jnp.ones((100, 7))).block_until_ready()
+    assert len(calls) == 1
+
+
+@pytest.mark.large
+def test_jax_arrays_keep_their_devices():
+    code = """
+    import jax, nanstats
+    jax.config.update("jax_num_cpu_devices", 2)
+    a = np.arange(8, dtype="f4").reshape(4, 2)
+    second = jax.device_put(a, jax.devices()[1])
+    print(nanstats.nanmedian(second, 1).devices() == second.devices())
+    mesh = jax.sharding.Mesh(jax.devices(), "rows")
+    sharded = jax.device_put(a, jax.NamedSharding(mesh, jax.sharding.PartitionSpec("rows")))
+    print(nanstats.nanmedian(sharded, 0), jax.jit(nanstats.nanmedian)(sharded))
+    try:
+        nanstats.nanmedian(second, where=jax.device_put(a > 0, jax.devices()[0]))
+    except ValueError as error:
+        print(error)
+    """
+    lines = ["True", "[3. 4.] 3.5", "the values are on cpu:1, but where is on cpu"]
+    assert run_python(code).splitlines() == lines

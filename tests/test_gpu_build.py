@@ -1,0 +1,58 @@
+"""Every kernel compiles well under NVRTC, and takes what the launcher gives it."""
+
+import ctypes
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from nanstats.gpu import launcher, structs
+from nanstats.gpu.sources import ALL_KERNELS
+
+nvrtc = pytest.importorskip("nvrtc", reason="NVRTC exists for Linux only")
+pytestmark = pytest.mark.large
+
+
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
+def test_every_kernel_compiles_cleanly(architecture):
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        builds = pool.map(lambda k: nvrtc.compile_for(architecture, k.code, k.options), ALL_KERNELS)
+    given = [launcher.by_value(struct()) for struct in (structs.Job, structs.Launch)]
+    assert all(argument.size == 1 for argument in given)
+    assert sum(argument.nbytes for argument in given) <= 4096
+    for kernel, (ptx, log) in zip(ALL_KERNELS, builds, strict=True):
+        assert "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in log, (
+            kernel,
+            log,
+        )
+        assert not re.search(r"warning|[1-9]\d* bytes (stack|spill|smem)", log), (kernel, log)
+        assert ".ftz" not in ptx, kernel
+        assert not re.search(r"\b(fma|mad)\.rn\.f", ptx), kernel
+        (parameters,) = re.findall(rf"\.entry {kernel.name}\((.*?)\)", ptx, re.S)
+        sizes = re.findall(r"\.param \.align 8 \.b8 \w+\[(\d+)\]", parameters)
+        assert parameters.count(".param") == len(sizes)
+        assert list(map(int, sizes)) == [argument.nbytes for argument in given], kernel
+
+
+def test_a_flushing_cast_would_be_noticed():
+    code = 'extern "C" __global__ void cast(float* a, double* b) { *b = *a; }'
+    assert ".ftz" in nvrtc.compile_for("sm_90", code, ALL_KERNELS[0].options).ptx
+
+
+def test_the_structs_match_field_by_field():
+    c_types = {ctypes.c_int: "int", ctypes.c_double: "double"}
+    claims = [f"{format.name} == {format.value}" for format in structs.Format]
+    claims += [f"{name} == {getattr(structs, name)}" for name in ("MOST_AXES", "MOST_QUANTILES")]
+    for name in ("Method", "Walk", "Source", "Job", "Sieve", "Launch"):
+        struct = getattr(structs, name)
+        claims.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")
+        for field, kind in struct._fields_:
+            place = getattr(struct, field)
+            claims.append(f"__INTADDR__(&(({name}*)0)->{field}) == {place.offset}")
+            claims.append(f"sizeof({name}::{field}) == {place.size}")
+            if kind in c_types:
+                claims.append(f"__is_same(decltype({name}::{field}), {c_types[kind]})")
+    kernel = ALL_KERNELS[0]
+    code = kernel.code + "".join(f'static_assert({claim}, "{claim}");\n' for claim in claims)
+    assert kernel.name in nvrtc.compile_for("sm_90", code, kernel.options).ptx

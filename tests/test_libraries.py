@@ -1,0 +1,172 @@
+"""An array of any library gives one of that library, with the answer that NumPy's array gets."""
+
+import warnings
+
+import numpy as np
+import pytest
+from libraries import HOLDERS
+from ml_dtypes import bfloat16
+from numpy import nan
+from support import FLOATS, INTEGERS, METHOD_NAMES, NAMES, assert_same, modest, quietly
+
+import nanstats
+
+
+@pytest.fixture(params=HOLDERS)
+def holder(request, monkeypatch):
+    if "emulated" in request.param:
+        request.getfixturevalue("emulated_kernels")
+    return HOLDERS[request.param](monkeypatch)
+
+
+def is_generic_jax(request):
+    """XLA fuses and flushes as it likes."""
+    return "jax jit generic" in request.node.name
+
+
+@pytest.fixture
+def check(holder, request):
+    def check(function, *arguments, **options):
+        def put(x):
+            return holder.put(x) if isinstance(x, np.ndarray) else x
+
+        expected = np.asarray(quietly(function, *arguments, **options))
+        expected = expected.astype(holder.shown_as(expected.dtype))
+        options = {name: put(x) for name, x in options.items()}
+        ours = holder.get(quietly(holder.call, function, *map(put, arguments), **options))
+        if is_generic_jax(request):
+            assert ours.dtype == expected.dtype
+            tolerance = 2e-2 if arguments[0].itemsize == 2 else 1e-6
+            np.testing.assert_allclose(ours.astype("f8"), expected.astype("f8"), tolerance, 1e-30)
+        else:
+            assert_same(ours, expected)
+
+    return check
+
+
+@pytest.mark.parametrize(
+    "dtype", [*FLOATS, bfloat16, *INTEGERS, "?"], ids=lambda d: np.dtype(d).name
+)
+def test_every_dtype(holder, check, rng, dtype):
+    if np.dtype(dtype).name in holder.lacks:
+        pytest.skip("the library lacks the dtype")
+    a = modest(rng, (6, 5, 4), dtype)
+    check(nanstats.nanmedian, a, 0)
+    check(nanstats.nanquantile, a, 0.3, (0, 2))
+    check(nanstats.nanpercentile, a, [10, 62.5], -1)
+    check(nanstats.quantile, a, 0.7, 1, method="higher", nodata=a[0, 0, 0].item())
+
+
+def test_every_function_and_method(check, rng):
+    a = modest(rng, (9, 7), "f4", 0.05)
+    for name in NAMES:
+        check(getattr(nanstats, name), a, *([] if "median" in name else [0.25]), axis=1)
+    for method in METHOD_NAMES:
+        check(nanstats.nanquantile, a, [0.9, 0.25, 0, 1], 0, method=method)
+
+
+def test_shapes(check, rng):
+    a = modest(rng, (3, 4, 5), "f4")
+    for axis in (None, (), (2, 0)):
+        check(nanstats.nanmedian, a, axis)
+        check(nanstats.nanquantile, a, [[0.5], [0.75]], axis, keepdims=True)
+    check(nanstats.nanmedian, np.array(3, "f4"))
+    check(nanstats.nanquantile, a, [], 1)
+    for axis in (0, 1):
+        check(nanstats.nanquantile, a[:0], [0.5, 1.0], axis)
+
+
+def test_q_where_nodata_and_weights_as_the_librarys_arrays(check, rng):
+    a, where = modest(rng, (8, 6), "f4", 0.1), rng.random((8, 6)) < 0.7
+    check(nanstats.nanquantile, a, np.float32([0.25, 0.6]), 0)
+    check(nanstats.nanquantile, a, np.array(0.3, "f4"), 0)
+    for shown in (where, where[0], where[:, :1], where[0].tolist()):
+        check(nanstats.median, a, 0, where=shown)
+    check(nanstats.nanmedian, np.int16([[0, 3, 4], [0, 0, 0]]), 1, nodata=np.array(0, "i2"))
+    for weights in (rng.integers(1, 9, (8, 6), "i4"), np.float32(rng.random(8)), [1, 2] * 4):
+        for function in (nanstats.quantile, nanstats.nanquantile):
+            check(function, a, [0.2, 0.5], 0, method="inverted_cdf", weights=weights)
+    check(nanstats.nanquantile, a, 0.5, 0, method="inverted_cdf", weights=where | (a > a.min()))
+
+
+def test_subnormals(holder, check, request):
+    if is_generic_jax(request):
+        pytest.skip("XLA's own operations flush them on the CPU")
+    for dtype in {"float32", "bfloat16", "float64"} - set(holder.lacks):
+        bits = np.dtype(f"u{np.dtype(dtype).itemsize}")
+        a = np.array([[1, 7, 3, 90], [0, 2, 0, 5]], bits).view(dtype)
+        check(nanstats.median, a, 1)
+        check(nanstats.quantile, a, 0.3, 1, nodata=0)
+        check(nanstats.quantile, a, [0.3], 1)
+
+
+def test_views(holder, rng):
+    a = modest(rng, (6, 10, 8), "f4", 0.1)
+    ours = quietly(holder.call, nanstats.nanmedian, holder.put(a)[1:, ::3, :].mT, 0)
+    assert_same(holder.get(ours), quietly(nanstats.nanmedian, a[1:, ::3].mT, 0))
+
+
+def test_a_list_of_frames(holder):
+    frames = [holder.put(np.float32(row)) for row in ([1, nan], [3, 4], [8, 6])]
+    assert holder.get(nanstats.nanmedian(frames, axis=0)).tolist() == [3, 5]
+
+
+def test_only_calls_that_need_not_wait_warn(holder):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        result = holder.get(holder.call(nanstats.nanmedian, holder.put(np.float32([nan]))))
+    assert np.isnan(result)
+    assert [warning.filename for warning in caught] == [
+        holder.call.__code__.co_filename
+    ] * holder.warns
+
+
+def test_an_empty_slice_never_passes_for_an_integer(holder):
+    a, options = holder.put(np.int16([[1, 2], [3, 4]])), {"axis": 1, "method": "lower"}
+    where = holder.put(np.array([[False], [True]]))
+    with pytest.raises(holder.run_time_error or ValueError, match="pass nodata="):
+        holder.get(holder.call(nanstats.quantile, a, 0.5, where=where, **options))
+    marked = quietly(holder.call, nanstats.quantile, a, 0.5, where=where, nodata=-1, **options)
+    assert holder.get(marked).tolist() == [-1, 3]
+
+
+def test_bad_arguments(holder):
+    a = holder.put(np.ones((2, 3), "f4"))
+    for options, error, message in [
+        ({"q": 1.5}, ValueError, "range"),
+        ({"axis": 2}, np.exceptions.AxisError, "out of bounds"),
+        ({"where": holder.put(np.ones(2, bool))}, ValueError, "broadcast"),
+        ({"where": a}, TypeError, "boolean"),
+        ({"nodata": 1e300}, ValueError, "nodata"),
+        ({"weights": [0, 0], "method": "inverted_cdf"}, ValueError, "all zero"),
+    ]:
+        with pytest.raises(error, match=message):
+            holder.call(nanstats.quantile, a, **{"q": 0.5, "axis": 0, **options})
+    for options, message in [({"q": a + a}, "range"), ({"weights": -a}, "non-negative")]:
+        options = {"q": 0.5, "method": "inverted_cdf", **options}
+        with pytest.raises(holder.run_time_error or ValueError, match=message):
+            holder.get(holder.call(nanstats.nanquantile, a, **options))
+
+
+def test_out(holder):
+    a = holder.put(np.float32([[1, 2, nan], [4, 8, nan]]))
+    out = holder.put(np.zeros(3, "f4"))
+    if not holder.has_out:
+        with pytest.raises(TypeError, match="immutable"):
+            holder.call(nanstats.median, a, 0, out)
+        return
+    for dtype in {"float16", "float32", "float64"} - set(holder.lacks):
+        out = holder.put(np.zeros(6, dtype))[::2]
+        assert nanstats.median(a, 0, out) is out
+        assert_same(holder.get(out), np.array([2.5, 5, nan], dtype))
+    whole = holder.put(np.int32([7, 7, 7]))
+    with pytest.raises(ValueError, match="pass nodata="):
+        nanstats.nanmedian(a, 0, whole)
+    with pytest.raises(TypeError, match="cannot store NaN"):
+        nanstats.median(a, 0, whole)
+    with pytest.raises(ValueError, match="shape"):
+        nanstats.median(a, 1, whole)
+    assert holder.get(whole).tolist() == [7, 7, 7]
+    assert holder.get(quietly(nanstats.nanmedian, a, 0, whole, nodata=-1)).tolist() == [2, 5, -1]
+    nanstats.median(a, 0, a[1, :])
+    assert_same(holder.get(a), np.float32([[1, 2, nan], [2.5, 5, nan]]))
