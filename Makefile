@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pxi)
 
-.PHONY: build demo test lint sanitize check-package bench asv clean
+.PHONY: build demo test test-gpu lint sanitize check-package bench bench-libraries bench-gpu asv clean
 .PRECIOUS: .venv/group-%
 
 .venv/created:
@@ -30,7 +30,16 @@ demo: build
 test: build .venv/group-test
 	$(BIN)/python -m pytest
 
-lint: .venv/group-build .venv/group-lint
+# The GPU targets use the current environment, which must have CuPy, PyTorch and JAX for CUDA.
+test-gpu:
+	$(PYTHON) setup.py --quiet build_ext --inplace
+	$(PYTHON) -m pytest --gpu $(ARGS)
+
+bench-gpu:
+	$(PYTHON) setup.py --quiet build_ext --inplace
+	PYTHONPATH="$$PWD$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON) asv_bench/compare_libraries.py cuda $(ARGS)
+
+lint: .venv/group-build .venv/group-lint .venv/group-libraries
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	PATH="$(BIN):$$PATH" cython-lint $(CYTHON_SOURCES)
@@ -43,7 +52,7 @@ sanitize: .venv/group-build .venv/group-test
 	PYTHONSAFEPATH=1 PYTHONPATH="$$PWD/build/sanitize/lib" \
 	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16 \
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
-	$(BIN)/python -m pytest --capture=sys -m "not large"
+	$(BIN)/python -m pytest --capture=sys -m "not large" --ignore tests/test_libraries.py --ignore tests/test_dispatch.py
 
 check-package: .venv/group-build
 	bash .ci/check-package "$$PWD/$(BIN)/python"
@@ -51,6 +60,9 @@ check-package: .venv/group-build
 # make bench ARGS="--fresh 1"
 bench: build .venv/group-bench
 	$(BIN)/python asv_bench/compare.py $(ARGS)
+
+bench-libraries: build .venv/group-libraries
+	$(BIN)/python asv_bench/compare_libraries.py cpu $(ARGS)
 
 asv: build .venv/group-bench
 	cd asv_bench && ../$(BIN)/asv machine --yes && ../$(BIN)/asv run --python=same $(ARGS)

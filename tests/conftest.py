@@ -1,4 +1,5 @@
 import importlib
+import os
 
 import bridges
 import emulator
@@ -9,7 +10,7 @@ from nanstats import _cy, _dispatch
 from nanstats._api import order
 from nanstats._dispatch.library import NUMPY
 from nanstats.gpu import launcher
-from nanstats.gpu.plan import Tuning
+from nanstats.gpu.steps import Tuning
 
 # Each sends small arrays down a path that otherwise takes a large or an unlucky one.
 LONG = {"short_scale": 0, "longest_medium": 0}
@@ -41,6 +42,12 @@ GPU_MODULES = {"test_contract", "test_gpu", "test_kernels", "test_libraries", "t
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run the tests that take a CUDA device")
+
+
+def pytest_configure(config):
+    os.environ.setdefault(
+        "XLA_PYTHON_CLIENT_PREALLOCATE", "false"
+    )  # Three libraries share the GPU.
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -77,7 +77,7 @@ def test_unusual_tensors(name, monkeypatch):
         nanstats.median(torch.ones(2, 3), 0, torch.zeros(1).expand(3))
     with pytest.raises(TypeError, match="dense"):
         nanstats.median(torch.ones(3).to_sparse())
-    with pytest.raises(TypeError, match="(?i)float8"):
+    with pytest.raises(TypeError, match=r"(?i)float8"):
         nanstats.median(torch.ones(3).to(torch.float8_e5m2))
 
 

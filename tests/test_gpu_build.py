@@ -52,7 +52,9 @@ def test_the_structs_match_field_by_field():
             claims.append(f"__INTADDR__(&(({name}*)0)->{field}) == {place.offset}")
             claims.append(f"sizeof({name}::{field}) == {place.size}")
             if kind in c_types:
-                claims.append(f"__is_same(decltype({name}::{field}), {c_types[kind]})")
+                claims.append(f"is_same<decltype({name}::{field}), {c_types[kind]}>")
     kernel = ALL_KERNELS[0]
-    code = kernel.code + "".join(f'static_assert({claim}, "{claim}");\n' for claim in claims)
+    code = kernel.code + "template <class, class> constexpr bool is_same = false;"
+    code += "template <class T> constexpr bool is_same<T, T> = true;"
+    code += "".join(f'static_assert({claim}, "{claim}");\n' for claim in claims)
     assert kernel.name in nvrtc.compile_for("sm_90", code, kernel.options).ptx

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16, finfo
 from support import (
     FLOATS,
     INTEGERS,
@@ -12,6 +13,7 @@ from support import (
     any_bits,
     assert_same,
     exact_quantile,
+    lower_by_sorting,
     modest,
     needs_current_numpy,
     quietly,
@@ -97,6 +99,27 @@ def test_every_float16_survives_and_pairs_round_as_in_numpy(backend, rng):
     assert_same(nanstats.median(pairs, 0), np.median(pairs, 0))
     low, high = np.sort(pairs, axis=0)
     assert_same(nanstats.quantile(pairs, 0.3, 0), low + (high - low) * np.float16(0.3))
+
+
+def test_every_bfloat16_survives_and_pairs_round_as_in_numpy(backend, rng):
+    every = np.arange(2**16, dtype="u2").view(bfloat16)
+    quietly(assert_same, quietly(nanstats.nanmedian, every[:, None], 1), every)
+    modest_values = every[quietly(lambda: abs(every) < 1e38)]
+    pairs = np.stack([modest_values, rng.permutation(modest_values)])
+    low, high = np.sort(pairs.astype("f4"), axis=0).astype(bfloat16)
+    assert_same(nanstats.median(pairs, 0), ((low.astype("f8") + high) / 2).astype(bfloat16))
+    assert_same(nanstats.quantile(pairs, 0.3, 0), low + (high - low) * bfloat16(0.3))
+    big = finfo(bfloat16).max
+    assert nanstats.median([big, big]) == big
+    assert nanstats.quantile([-big, big], 0.5) == 0
+
+
+def test_bfloat16_is_ordered_like_float32(regime, rng):
+    for shape in [(40, 30), (3, 4000)]:
+        a = any_bits(rng, shape, bfloat16)
+        ours = quietly(nanstats.nanquantile, a, DYADIC, 1, method="lower", nodata=0)
+        wide = quietly(a.astype, "f4")
+        assert_same(ours.astype("f4"), quietly(lower_by_sorting, wide, DYADIC, 1, wide == 0))
 
 
 def test_weights_have_numpys_result(cpu_regime, force_threads, rng):

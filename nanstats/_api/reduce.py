@@ -124,7 +124,7 @@ class OrderStatistic(NamedTuple):
             mask=source.mask,
             nodata=nodata,
             weights=weights,
-            reports_empty=may_be_empty and not marks_empty or library.warns,
+            reports_empty=(may_be_empty and not marks_empty) or library.warns,
         )
         return source, request, kept
 

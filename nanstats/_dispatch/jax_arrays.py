@@ -14,7 +14,8 @@ import numpy as np
 from jax.custom_batching import custom_vmap
 from jax.experimental.buffer_callback import buffer_callback
 
-from nanstats import _cy, gpu
+from nanstats import gpu
+from nanstats._cy.cpu import with_subnormals
 from nanstats._dispatch.library import NUMPY, Library, NumpyArrays, Operands, Operation
 from nanstats._rules.space import AnyArray, is_on_host
 
@@ -40,7 +41,7 @@ def _on_buffers(
     arrays = arrays | {"out": out}
     if is_on_host(out):
         operands = _joined(fixed, {name: np.asarray(x) for name, x in arrays.items()}, weak)
-        _cy.cpu.with_subnormals(_SILENT_NUMPY.call, operation, operands)
+        with_subnormals(_SILENT_NUMPY.call, operation, operands)
         return
     import cupy
 
@@ -63,7 +64,7 @@ def _staged(operation: Operation, fixed: Operands, arrays: Operands, platform: s
     def through_host(arrays: Operands) -> AnyArray:
         operands = _joined(fixed, {name: np.asarray(x) for name, x in arrays.items()}, weak)
         operands["out"] = np.empty(shape, result.dtype)
-        return _cy.cpu.with_subnormals(_SILENT_NUMPY.call, operation, operands)
+        return with_subnormals(_SILENT_NUMPY.call, operation, operands)
 
     @custom_vmap
     def run(arrays: Operands) -> AnyArray:

@@ -77,7 +77,7 @@ class Library(Space):
     def backend_for(self, values: AnyArray, request: Request) -> Backend:
         return _generic
 
-    def unwrap(self, x: Any) -> Unwrapped:
+    def unwrap(self, x: Any, /) -> Unwrapped:
         if self.owns(x):
             return Unwrapped(x)
         plain = wrappers.unwrap(x)

@@ -74,7 +74,7 @@ def magnitude(x: Any, unit: Any) -> Any:
     return _in_unit(unwrap(x), "" if unit is None else unit) if has_unit else x
 
 
-def unwrap(a: Any) -> Unwrapped:
+def unwrap(a: Any, /) -> Unwrapped:
     if type(a) is np.ndarray:
         return Unwrapped(a)
     if _is_pint(a):

@@ -25,7 +25,8 @@ def named(name: str) -> DType:
         return np.dtype(name)
     from ml_dtypes import bfloat16
 
-    return np.dtype(bfloat16)
+    found: DType = np.dtype(bfloat16)
+    return found
 
 
 def selected_dtype(values: DType) -> DType:

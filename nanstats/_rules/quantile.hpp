@@ -90,7 +90,9 @@ struct Precision {
     static RULE double to(double x, double*) { return x; }
     static RULE double to(double x, float*) { return widen(narrow(x)); }
     static RULE double to(double x, Half*) { return round_to_steps(x, 0x1p-10, 0x1p-14, 0x1p16); }
-    static RULE double to(double x, BFloat*) { return round_to_steps(x, 0x1p-7, 0x1p-126, 0x1p128); }
+    static RULE double to(double x, BFloat*) {
+        return round_to_steps(x, 0x1p-7, 0x1p-126, 0x1p128);
+    }
 };
 
 RULE double half_to_double(int bits) {

@@ -12,7 +12,8 @@ from nanstats._rules.dtypes import DType
 from nanstats._rules.request import Outcome, Request
 from nanstats._rules.space import AnyArray, Array, Space
 from nanstats.gpu.layout import Layout, layout_of
-from nanstats.gpu.plan import Limits, Step, Tuning, plan
+from nanstats.gpu.plan import plan
+from nanstats.gpu.steps import Limits, Step, Task, Tuning
 from nanstats.gpu.structs import MOST_QUANTILES, Format, Job
 
 Location = tuple[int, tuple[int, ...]]
@@ -125,7 +126,9 @@ class Kernels:
             rows = ascending[first : first + MOST_QUANTILES]
             job.quantiles = n = len(rows)
             job.rows[:n], job.q[:n] = rows, [q[row] for row in rows]
-            steps, scratch_bytes = plan(layout.shape, data.itemsize, n, self.device.limits, tuning)
+            steps, scratch_bytes = plan(
+                Task(layout.shape, data.itemsize, n, self.device.limits, tuning)
+            )
             job.scratch, scratch = (
                 self.device.scratch(scratch_bytes) if scratch_bytes else (0, None)
             )

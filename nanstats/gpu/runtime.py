@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import cupy
 
 from nanstats._rules.space import Array
-from nanstats.gpu.plan import Limits, Step
 from nanstats.gpu.sources import Kernel
+from nanstats.gpu.steps import Limits, Step
 
 
 class _ForeignStream(NamedTuple):

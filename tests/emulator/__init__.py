@@ -15,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nanstats.gpu.plan import Limits
 from nanstats.gpu.sources import ALL_KERNELS
+from nanstats.gpu.steps import Limits
 
 HERE = Path(__file__).parent
 CACHE = HERE.parents[1] / "build" / "emulator"

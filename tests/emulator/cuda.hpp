@@ -34,22 +34,34 @@ T shuffle(int line, T value, int lane) {
 }
 
 template <class T>
-T min(T a, T b) { return a < b ? a : b; }
+T min(T a, T b) {
+    return a < b ? a : b;
+}
 
 template <class T>
-T max(T a, T b) { return a < b ? b : a; }
+T max(T a, T b) {
+    return a < b ? b : a;
+}
 
 template <class T>
-T __ldg(const T* at) { return *at; }
+T __ldg(const T* at) {
+    return *at;
+}
 
 template <class T>
-T atomicAdd(T* at, T value) { return (*at += value) - value; }
+T atomicAdd(T* at, T value) {
+    return (*at += value) - value;
+}
 
 template <class T>
-void atomicMin(T* at, T value) { *at = min(*at, value); }
+void atomicMin(T* at, T value) {
+    *at = min(*at, value);
+}
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 inline int __clzll(uint64_t x) { return x ? __builtin_clzll(x) : 64; }
-inline unsigned long long __umul64hi(uint64_t a, uint64_t b) { return (unsigned __int128)a * b >> 64; }
+inline unsigned long long __umul64hi(uint64_t a, uint64_t b) {
+    return (unsigned __int128)a * b >> 64;
+}

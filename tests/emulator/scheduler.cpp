@@ -39,7 +39,9 @@ const void* const* arguments;
 std::minstd_rand dice;
 
 // Unlike `swapcontext`, this makes no system call. AddressSanitizer does not intercept it.
-__attribute__((noinline, no_sanitize_address)) void jump(jmp_buf to) { __builtin_longjmp((void**)to, 1); }
+__attribute__((noinline, no_sanitize_address)) void jump(jmp_buf to) {
+    __builtin_longjmp((void**)to, 1);
+}
 
 __attribute__((noinline, no_sanitize_address)) void switch_to(jmp_buf from, jmp_buf to) {
     if (!__builtin_setjmp((void**)from)) jump(to);

@@ -66,15 +66,18 @@ KERNEL(count_intervals, THREADS, 3) {
 
     SharedMemory shared;
     Key* queue = shared.take<Key>(THREADS * KEYS) + threadIdx.x;
-    Cut* cuts = shared.take<Cut>(team.columns * 2 * job.quantiles) + team.column * 2 * job.quantiles;
+    Cut* cuts =
+        shared.take<Cut>(team.columns * 2 * job.quantiles) + team.column * 2 * job.quantiles;
     Totals* totals = shared.take<Totals>(team.columns) + team.column;
-    unsigned* histogram = shared.take<unsigned>(team.columns * (sieve.bins + 1)) + team.column * (sieve.bins + 1);
+    unsigned* histogram =
+        shared.take<unsigned>(team.columns * (sieve.bins + 1)) + team.column * (sieve.bins + 1);
     const int bins_each = sieve.bins / max(intervals, 1);
     for (int i = team.member; i < intervals; i += team.size)
         cuts[i] = {state.intervals[i], inner_shift(state.intervals[i], bins_each)};
     for (int bin = team.member; bin < sieve.bins; bin += team.size) histogram[bin] = 0;
     if (team.member == 0) *totals = {0, 0, 0};
-    unsigned* kept_count = (unsigned*)(job.scratch + sieve.kept_counts) + slice * sieve.parts + part;
+    unsigned* kept_count =
+        (unsigned*)(job.scratch + sieve.kept_counts) + slice * sieve.parts + part;
     const unsigned kept = !intervals ? 0 : state.progress->is_unkept ? ~0u : *kept_count;
     const bool reads_input = kept > unsigned(sieve.capacity);
     __syncthreads();
@@ -82,7 +85,8 @@ KERNEL(count_intervals, THREADS, 3) {
     Counter counter = {cuts, histogram, &totals->kept};
     unsigned valid = 0, poisoned = 0;
     if (intervals) {
-        counter.kept = (Key*)(job.scratch + sieve.kept) + (slice * sieve.parts + part) * sieve.capacity;
+        counter.kept =
+            (Key*)(job.scratch + sieve.kept) + (slice * sieve.parts + part) * sieve.capacity;
         counter.intervals = intervals, counter.bins_each = bins_each;
         counter.longest_step = (1 << (32 - __clz(intervals - 1))) / 2;
         counter.least = cuts[0].interval.low;

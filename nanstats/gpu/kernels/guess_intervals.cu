@@ -6,7 +6,7 @@ RULE Bits scrambled(Bits x) {
     return x ^ x >> 32;
 }
 
-// Evenly spread positions. Starts and steps vary between threads, to stay out of step with the data.
+// Evenly spread positions. Starts and steps vary between threads, in case the data is periodic.
 RULE Run sample_run(const Job& job, const Launch& launch, const Team& team) {
     Run run = team.run(job, launch, 0);
     Index length = job.source.positions.size, step = length < KEYS ? 1 : length / KEYS;

@@ -77,7 +77,7 @@ struct Launch {
 };
 
 // The bounds limit the registers, so that a multiprocessor holds that many blocks of that size.
-#define KERNEL(name, most_threads, blocks)                              \
+#define KERNEL(name, most_threads, blocks)                             \
     extern "C" __global__ void __launch_bounds__(most_threads, blocks) \
         name(const __grid_constant__ Job job, const __grid_constant__ Launch launch)
 

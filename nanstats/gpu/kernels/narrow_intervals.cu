@@ -1,7 +1,8 @@
 // The second half of a round of the sieve: a block for each slice, a thread for each target.
 
 // The keys that a bin of the histogram stands for. Past the last bin is the gap at the top.
-RULE Interval keys_of_bin(const Job& job, const Interval* intervals, int count, int bins_each, int bin) {
+RULE Interval keys_of_bin(const Job& job, const Interval* intervals, int count, int bins_each,
+                          int bin) {
     int at = bin / bins_each, own = bin % bins_each;
     if (own == GAP_BEFORE) {
         return {at ? intervals[at - 1].high + 1 : 0,

@@ -55,21 +55,24 @@ KERNEL(select_slices, MOST_THREADS, 1) {
     int* histograms = shared.take<int>(team.columns * histogram_size(team));
     int* warp_totals = shared.take<int>(32);
 
-    for (int i = threadIdx.x; i < team.columns * histogram_size(team); i += blockDim.x) histograms[i] = 0;
+    for (int i = threadIdx.x; i < team.columns * histogram_size(team); i += blockDim.x)
+        histograms[i] = 0;
     if (team.member == 0) valid[team.column] = 0, extremes[team.column] = {TOP, TOP};
     __syncthreads();
     Key keys[KEYS];
     team.add_to(valid + team.column, load(job.source, team.run(job, launch, 0), keys));
     Extremes own = {TOP, TOP};
 #pragma unroll
-    for (int i = 0; i < KEYS; i++) own = {min(own.least, keys[i]), min(own.below_top, TOP - 1 - keys[i])};
+    for (int i = 0; i < KEYS; i++)
+        own = {min(own.least, keys[i]), min(own.below_top, TOP - 1 - keys[i])};
     team.lower_to(&extremes[team.column].least, own.least);
     team.lower_to(&extremes[team.column].below_top, own.below_top);
     __syncthreads();
     team.for_each_result(job, [&](int column, int quantile) {
         Extremes all = extremes[column];
         int rank = valid[column] > 0 ? int(ranks_of(job, quantile, valid[column]).low) : TIED;
-        searches[quantile * team.columns + column] = {all.least, TOP - 1 - all.below_top - all.least, TOP, TOP, rank};
+        searches[quantile * team.columns + column] = {
+            all.least, TOP - 1 - all.below_top - all.least, TOP, TOP, rank};
     });
     __syncthreads();
 
@@ -85,12 +88,14 @@ KERNEL(select_slices, MOST_THREADS, 1) {
                 int* histogram = histograms + team.column * histogram_size(team);
 #pragma unroll
                 for (int i = 0; i < KEYS; i++)
-                    if (keys[i] - low <= width) atomicAdd(histogram + slot_of((keys[i] - low) >> shift), 1);
+                    if (keys[i] - low <= width)
+                        atomicAdd(histogram + slot_of((keys[i] - low) >> shift), 1);
             }
             Search before = {scanned->low, scanned->width, 0, 0, scanned->rank};
             __syncthreads();
             int* histogram = histograms + scanned_column * histogram_size(team);
-            any_open = __syncthreads_or(narrow_search(team, before, scanned, histogram, warp_totals));
+            any_open =
+                __syncthreads_or(narrow_search(team, before, scanned, histogram, warp_totals));
         }
         // Both differences wrap around for keys on the other side, which puts those last.
         const Key threshold = counted->low;
@@ -110,7 +115,8 @@ KERNEL(select_slices, MOST_THREADS, 1) {
         Search found = searches[quantile * team.columns + column];
         Ranks ranks = ranks_of(job, quantile, valid[column]);
         Key low = found.low - found.below;
-        Key high = ranks.high == ranks.low || found.rank == TIED ? low : found.low + 1 + found.above;
+        Key high =
+            ranks.high == ranks.low || found.rank == TIED ? low : found.low + 1 + found.above;
         finish(job, team.first + column, quantile, valid[column], low, high, ranks.fraction);
     });
 }

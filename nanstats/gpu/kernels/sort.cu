@@ -30,7 +30,9 @@ RULE void run_network(Key (&keys)[KEYS]) {
     }
 }
 
-RULE void keep(Key& mine, Key other, bool greater) { mine = (other < mine) != greater ? other : mine; }
+RULE void keep(Key& mine, Key other, bool greater) {
+    mine = (other < mine) != greater ? other : mine;
+}
 
 // Compares each key with its counterpart in another thread, and keeps the lesser or the greater.
 template <bool Mirrored>

@@ -14,7 +14,8 @@ struct Team {
         size_bits = is_solo ? 0 : launch.size_bits, spread_bits = is_solo ? 0 : launch.spread_bits;
         size = 1 << size_bits, columns = blockDim.x >> size_bits;
         member = threadIdx.x >> spread_bits & (size - 1);
-        column = (threadIdx.x & spread_mask()) | threadIdx.x >> spread_bits >> size_bits << spread_bits;
+        column = (threadIdx.x & spread_mask()) | threadIdx.x >> spread_bits >> size_bits
+                                                                                   << spread_bits;
         first = tile * columns, end = launch.slices;
     }
 
@@ -22,14 +23,16 @@ struct Team {
     RULE bool has_slice(int at) const { return first + at < end; }
 
     RULE int thread_of(int at, int its_member) const {
-        return (at & spread_mask()) | ((at & ~spread_mask()) << size_bits | its_member << spread_bits);
+        return (at & spread_mask()) |
+               ((at & ~spread_mask()) << size_bits | its_member << spread_bits);
     }
 
     // This thread's share of the size * KEYS positions from `start` on.
     RULE Run run(const Job& job, const Launch& launch, Index start) const {
         Index left = (job.source.positions.size - start - member + size - 1) >> size_bits;
         int count = !has_slice(column) || left < 0 ? 0 : left < KEYS ? int(left) : KEYS;
-        return {launch.first_slice + (has_slice(column) ? first + column : 0), start + member, size, count};
+        return {launch.first_slice + (has_slice(column) ? first + column : 0), start + member, size,
+                count};
     }
 
     // These two leave their result in shared memory, complete after the next barrier.
@@ -57,8 +60,7 @@ struct Team {
         int at = is_solo ? column : threadIdx.x & (columns - 1);
         int quantile = is_solo ? 0 : threadIdx.x >> (__ffs(columns) - 1);
 #pragma unroll 1
-        for (; quantile < job.quantiles; quantile += size)
-            visit(at, quantile);
+        for (; quantile < job.quantiles; quantile += size) visit(at, quantile);
     }
 };
 
@@ -77,7 +79,8 @@ RULE T sum_before(T value, int size, T* warp_totals) {
         __syncthreads();
         T earlier = lane >= (warp & -(size / 32)) && lane < warp ? warp_totals[lane] : 0;
 #pragma unroll
-        for (int lanes = 1; lanes < 32; lanes *= 2) earlier += __shfl_xor_sync(WHOLE_WARP, earlier, lanes);
+        for (int lanes = 1; lanes < 32; lanes *= 2)
+            earlier += __shfl_xor_sync(WHOLE_WARP, earlier, lanes);
         through += earlier;
     }
     return through - value;
