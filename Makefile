@@ -1,6 +1,7 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pxi)
 
 .PHONY: build demo test test-gpu lint sanitize check-package bench bench-libraries bench-gpu asv clean
@@ -28,7 +29,7 @@ demo: build
 	$(BIN)/python examples/stack_frames.py $${FILE:+"$$FILE"}
 
 test: build .venv/group-test
-	$(BIN)/python -m pytest
+	$(PYTEST)
 
 # The GPU targets use the current environment, which must have CuPy, PyTorch and JAX for CUDA.
 test-gpu:
@@ -52,7 +53,7 @@ sanitize: .venv/group-build .venv/group-test
 	PYTHONSAFEPATH=1 PYTHONPATH="$$PWD/build/sanitize/lib" \
 	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16 \
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
-	$(BIN)/python -m pytest --capture=sys -m "not large" --ignore tests/test_libraries.py --ignore tests/test_dispatch.py
+	$(PYTEST) --capture=sys -m "not large" --ignore tests/test_libraries.py --ignore tests/test_dispatch.py
 
 check-package: .venv/group-build
 	bash .ci/check-package "$$PWD/$(BIN)/python"

@@ -13,7 +13,9 @@ import nanstats
 
 ROOT = Path(__file__).parents[1]
 TEXTS = {name: getattr(nanstats, name).__doc__ for name in [*NAMES, "show_config"]}
-TEXTS["README.md"] = (ROOT / "README.md").read_text().replace("```", "")
+for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    if ">>>" in page.read_text():
+        TEXTS[page.name] = page.read_text().replace("```", "")
 
 
 @pytest.mark.parametrize("name", TEXTS)

@@ -1,6 +1,7 @@
 """The GPU kernels against the CPU's, their plans, and what only a device can show."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,6 +15,8 @@ from support import (
     assert_same,
     modest,
     quietly,
+    random_shape_and_axis,
+    rearranged,
 )
 
 import nanstats
@@ -67,6 +70,25 @@ def test_the_greatest_integer_is_not_taken_for_missing(
     expected = nanstats.quantile(a, q, 1, where=where)
     use_backend(name), tune_gpu(regime)
     assert_same(nanstats.quantile(a, q, 1, where=where), expected)
+
+
+@on_any_gpu
+@pytest.mark.parametrize("regime", ["default", "select in a warp", "sieve", "cramped sieve"])
+def test_random_calls_agree_with_the_cpu(name, use_backend, tune_gpu, rng, regime):
+    calls = []
+    for dtype in [*FLOATS, *INTEGERS, "?"] * 5:
+        shape, axis = random_shape_and_axis(rng, 1000)
+        a = rearranged(rng, any_bits(rng, shape, dtype))
+        options = {"axis": axis, "where": rng.random(shape) < rng.choice([0.01, 0.7, 1])}
+        options["nodata"] = rng.choice(a.ravel())
+        function = rng.choice(["median", "nanmedian", "quantile", "nanquantile"])
+        if "quantile" in function:
+            options |= {"q": rng.random(3), "method": str(rng.choice(METHOD_NAMES))}
+        calls.append(partial(quietly, getattr(nanstats, function), a, **options))
+    expected = [call() for call in calls]
+    use_backend(name), tune_gpu(regime)
+    for call, theirs in zip(calls, expected, strict=True):
+        quietly(assert_same, call(), theirs)
 
 
 @on_any_gpu

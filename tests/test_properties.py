@@ -91,6 +91,22 @@ def test_wide_integers_are_rounded_once(backend, rng, dtype):
         assert nanstats.quantile(a, q) == float(exact_quantile(a.tolist(), q, "linear"))
 
 
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+def test_medians_of_wide_integers_in_slices_of_unequal_counts(regime, rng, dtype):
+    a, where = any_bits(rng, (70, 6), dtype), rng.random((70, 6)) < 0.7
+    where[:, 0] = True
+    rows = (row[shown].tolist() for row, shown in zip(a, where, strict=True))
+    expected = [float(exact_quantile(row, 0.5, "linear")) for row in rows]
+    assert nanstats.median(a, 1, where=where).tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4"])
+def test_values_so_rare_that_no_sample_has_one(regime, rng, dtype):
+    a = np.zeros((4, 20_000), dtype)
+    a[:, 7777], a[:, 13_001] = 3, [5, 7, 101, 127]
+    assert nanstats.median(a, 1, nodata=0).tolist() == [4, 5, 52, 65]
+
+
 def test_every_float16_survives_and_pairs_round_as_in_numpy(backend, rng):
     every = np.arange(2**16, dtype="u2").view("f2")
     assert_same(nanstats.nanmedian(every[:, None], 1), every)

@@ -42,8 +42,8 @@ def _interpolate(
     # Unlike a point in time, its gap can always be multiplied.
     is_safe, wide = _is_finite(gap), np.result_type(dtype, space.dtype_of(t))
     low, high = (space.cast(xp.where(is_safe, gap, x), wide) for x in (a, b))
-    value = xp.where(is_safe, value, space.cast(low * (1 - t) + high * t, dtype))
-    return xp.where(a == b, space.cast(a, dtype), value)
+    mean = xp.where(a == b, low, low * (1 - t) + high * t)
+    return xp.where(is_safe, value, space.cast(mean, dtype))
 
 
 def _middle(xp: Any, a: AnyArray, b: AnyArray) -> AnyArray:

@@ -33,6 +33,11 @@ def _numpy_dtype(xp: Any, dtype: Any) -> DType:
     raise TypeError(f"the dtype {dtype} is not supported")
 
 
+@cache
+def _own_dtype(xp: Any, dtype: DType) -> Any:
+    return getattr(xp, dtype.name, dtype)
+
+
 class Space:
     """An array-API namespace and one of its devices."""
 
@@ -48,7 +53,10 @@ class Space:
 
     def own_dtype(self, dtype: DType) -> Any:
         dtype = self.holdable(dtype)
-        return dtype if self.xp is np else getattr(self.xp, dtype.name, dtype)
+        return dtype if self.xp is np else _own_dtype(self.xp, dtype)
+
+    def empty(self, shape: tuple[int, ...], dtype: DType) -> AnyArray:
+        return self.xp.empty(shape, dtype=self.own_dtype(dtype), device=self.device)
 
     def cast(self, x: AnyArray, dtype: DType) -> AnyArray:
         return self.xp.astype(x, self.own_dtype(dtype), copy=False)

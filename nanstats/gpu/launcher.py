@@ -90,35 +90,44 @@ def _job(data: DType, stored: DType, layout: Layout, request: Request) -> Job:
     return job
 
 
-class Kernels:
+class Kernels(NamedTuple):
     """The GPU backend, set up for one array."""
 
-    def __init__(
-        self,
-        device: Device,
-        layout: Layout,
-        addresses: list[int],
-        locate: Callable[[AnyArray], Location],
-    ) -> None:
-        self.device, self.layout, self.addresses, self.locate = device, layout, addresses, locate
+    device: Device
+    locate: Callable[[AnyArray], Location]
+    layout: Layout
+    addresses: list[int]
+    """Of the values, and of `where` if there is one."""
+
+    def _launch(self, job: Job, item_bytes: int) -> None:
+        task = Task(self.layout.shape, item_bytes, job.quantiles, self.device.limits, tuning)
+        steps, scratch_bytes = plan(task)
+        if scratch_bytes:
+            job.scratch, _kept_alive = self.device.scratch(scratch_bytes)
+        packed = by_value(job)
+        for step in steps:
+            self.device.launch(step, (packed, by_value(step.launch)))
+
+    def _in_axis_order(self, space: Space, array: AnyArray) -> AnyArray:
+        kept = self.layout.kept
+        if list(kept) == sorted(kept):
+            return array
+        lead = array.ndim - len(kept)
+        places = (lead + kept.index(axis) for axis in sorted(kept))
+        return space.xp.permute_dims(array, (*range(lead), *places))
 
     def quantiles(self, space: Space, values: AnyArray, request: Request) -> Outcome:
-        xp, layout, data = space.xp, self.layout, space.dtype_of(values)
         # The kernels round to `out`'s floats themselves, because CuPy's cast flushes subnormals.
         both_float = dtypes.kind(request.dtype) == dtypes.kind(request.stored_as) == "f"
-        stored = request.stored_as if both_float else request.dtype
-        job = _job(data, stored, layout, request)
+        data, stored = space.dtype_of(values), request.stored_as if both_float else request.dtype
+        job = _job(data, stored, self.layout, request)
         job.source.planes[: len(self.addresses)] = self.addresses
-
-        kept_shape = tuple(values.shape[axis] for axis in layout.kept)
-        result = xp.empty(
-            request.q.shape + kept_shape, dtype=space.own_dtype(stored), device=space.device
-        )
-        job.result = self.locate(result)[0]
-        is_empty = None
+        kept_shape = tuple(values.shape[axis] for axis in self.layout.kept)
+        result = space.empty(request.q.shape + kept_shape, stored)
+        job.result, _ = self.locate(result)
         if request.reports_empty:
-            is_empty = xp.empty(kept_shape, dtype=xp.bool, device=space.device)
-            job.is_empty = self.locate(is_empty)[0]
+            is_empty = space.empty(kept_shape, np.dtype(bool))
+            job.is_empty, _ = self.locate(is_empty)
 
         q = request.q.ravel().tolist()
         ascending = sorted(range(len(q)), key=q.__getitem__)
@@ -126,29 +135,12 @@ class Kernels:
             rows = ascending[first : first + MOST_QUANTILES]
             job.quantiles = n = len(rows)
             job.rows[:n], job.q[:n] = rows, [q[row] for row in rows]
-            steps, scratch_bytes = plan(
-                Task(layout.shape, data.itemsize, n, self.device.limits, tuning)
-            )
-            job.scratch, scratch = (
-                self.device.scratch(scratch_bytes) if scratch_bytes else (0, None)
-            )
-            packed = by_value(job)
-            for step in steps:
-                self.device.launch(step, (packed, by_value(step.launch)))
-            del scratch
+            self._launch(job, data.itemsize)
 
-        def in_order(array: AnyArray) -> AnyArray:
-            lead = array.ndim - len(layout.kept)
-            places = [layout.kept.index(axis) + lead for axis in sorted(layout.kept)]
-            return (
-                array
-                if places == sorted(places)
-                else xp.permute_dims(array, (*range(lead), *places))
-            )
-
-        if is_empty is None:
-            return Outcome(in_order(result), False, None)
-        return Outcome(in_order(result), bool(xp.any(is_empty)), in_order(is_empty))
+        result = self._in_axis_order(space, result)
+        if not request.reports_empty:
+            return Outcome(result, False, None)
+        return Outcome(result, bool(space.xp.any(is_empty)), self._in_axis_order(space, is_empty))
 
 
 def kernels_for(
@@ -166,4 +158,4 @@ def kernels_for(
         return None
     planes = [locate(plane) for plane in (values, request.where) if plane is not None]
     layout = layout_of(shape, tuple(strides for _, strides in planes), request.axes)
-    return layout and Kernels(device, layout, [address for address, _ in planes], locate)
+    return layout and Kernels(device, locate, layout, [address for address, _ in planes])

@@ -49,11 +49,12 @@ cdef void finish_as(const Job* job, item_t* results, const key_t* low, const key
     elif job.source.kind == TIME:
         for i in range(count):
             results[i] = <item_t>interpolate_ticks(
-                low[i], <uint64_t>high[i] - <uint64_t>low[i], fraction[i], job.median)
+                low[i], <uint64_t>high[i] - <uint64_t>low[i], 0.5 if job.median else fraction[i],
+                job.median)
     elif job.source.kind != FLOAT and job.source.bits == 64:
         for i in range(count):
             (<double*>results)[i] = interpolate_integers(
-                low[i], <uint64_t>high[i] - <uint64_t>low[i], fraction[i],
+                low[i], <uint64_t>high[i] - <uint64_t>low[i], 0.5 if job.median else fraction[i],
                 job.source.kind == UNSIGNED, job.median)
     else:
         decode_doubles(&job.source, low, count, a)
@@ -78,7 +79,10 @@ cdef inline char* result_at(const Job* job, const Quantile* quantile, index_t wh
 
 cdef void finish(const Job* job, void* results, index_t count, const key_t* low,
                  const key_t* high, const double* fraction, const double* valid) noexcept nogil:
-    """Store up to `BATCH` results. `valid` may be NULL if no slice is without one."""
+    """Store up to `BATCH` results.
+
+    `valid` may be NULL if no slice is without one. A median's `fraction` may be unset.
+    """
     if job.result_bits == 8:
         finish_as(job, <uint8_t*>results, low, high, fraction, valid, count)
     elif job.result_bits == 16:

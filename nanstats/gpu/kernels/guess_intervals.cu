@@ -31,9 +31,12 @@ KERNEL(guess_intervals, 256, 1) {
         // Neighbours meet halfway, so that the intervals stay in order.
         double from = quantile ? (job.q[quantile - 1] + q) / 2 : 0;
         double to = quantile + 1 < job.quantiles ? (q + job.q[quantile + 1]) / 2 : 1;
+        // The rounds suffice only for the dtype's own keys, and a sample may have none of those.
+        auto key_at = [&](double rank) {
+            return min(sample.at(team, column, unsigned(rank)), Key(job.source.span));
+        };
         SieveOf(job, launch.sieve, team.first + column).intervals[quantile] = {
-            sample.at(team, column, unsigned(fmax(last * q - reach, last * from))),
-            sample.at(team, column, unsigned(fmin(last * q + reach, last * to)))};
+            key_at(fmax(last * q - reach, last * from)), key_at(fmin(last * q + reach, last * to))};
     });
     if (!team.has_slice(team.column)) return;
     SieveOf state(job, launch.sieve, team.first + team.column);

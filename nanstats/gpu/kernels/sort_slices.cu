@@ -13,8 +13,8 @@ RULE Run fetch_staged(const Source& source, const Team& team, Index slice, const
     };
     starts[threadIdx.x] = slice_start(source, VALUES, slice);
     __syncthreads();
-    const int owner = threadIdx.x / READERS, i = threadIdx.x % READERS,
-              member = owner & (team.size - 1);
+    const int owner = threadIdx.x / READERS, i = threadIdx.x % READERS;
+    const int member = owner & (team.size - 1);
     if (i < count_of(member)) {
         const Index bytes = (member * KEYS + i) * source.positions.steps[VALUES][0];
         Key items[READERS];

@@ -14,8 +14,7 @@ struct Team {
         size_bits = is_solo ? 0 : launch.size_bits, spread_bits = is_solo ? 0 : launch.spread_bits;
         size = 1 << size_bits, columns = blockDim.x >> size_bits;
         member = threadIdx.x >> spread_bits & (size - 1);
-        column = (threadIdx.x & spread_mask()) | threadIdx.x >> spread_bits >> size_bits
-                                                                                   << spread_bits;
+        column = (threadIdx.x & spread_mask()) | (threadIdx.x >> size_bits & ~spread_mask());
         first = tile * columns, end = launch.slices;
     }
 
