@@ -53,7 +53,8 @@ sanitize: .venv/group-build .venv/group-test
 	PYTHONSAFEPATH=1 PYTHONPATH="$$PWD/build/sanitize/lib" \
 	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16 \
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
-	$(PYTEST) --capture=sys -m "not large" --ignore tests/test_libraries.py --ignore tests/test_dispatch.py
+	$(PYTEST) --capture=sys -m "not large" --ignore tests/test_libraries.py --ignore tests/test_dispatch.py \
+	--ignore tests/test_autodiff.py
 
 check-package: .venv/group-build
 	bash .ci/check-package "$$PWD/$(BIN)/python"

@@ -1,6 +1,10 @@
 """Fast statistics on arrays with missing values, with NumPy's signatures and answers."""
 
 from nanstats._api.config import show_config
+from nanstats._api.extremes import fmax, fmin
+from nanstats._api.fill import index_fill, index_fill_
+from nanstats._api.gradients import vjp
+from nanstats._api.linalg import det, slogdet
 from nanstats._api.order import (
     median,
     nanmedian,
@@ -13,6 +17,11 @@ from nanstats._version import __version__
 
 __all__ = [
     "__version__",
+    "det",
+    "fmax",
+    "fmin",
+    "index_fill",
+    "index_fill_",
     "median",
     "nanmedian",
     "nanpercentile",
@@ -20,4 +29,6 @@ __all__ = [
     "percentile",
     "quantile",
     "show_config",
+    "slogdet",
+    "vjp",
 ]

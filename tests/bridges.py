@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from nanstats import _cy, _generic, gpu
-from nanstats._rules import dtypes
-from nanstats._rules.request import Outcome
+from nanstats import _generic, gpu
+from nanstats._dispatch.library import Library, NumpyArrays
+from nanstats._rules.dtypes import kind, selected_dtype
+from nanstats._rules.request import Neighbours, Outcome
 from nanstats._rules.space import HOST
 
 
@@ -15,61 +16,97 @@ def packed(a):
         a = a.copy()
     first, end = byte_bounds(a)
     memory, start = np.zeros(end - first, np.uint8), a.ctypes.data - first
-    copy = np.ndarray(a.shape, dtypes.selected_dtype(a.dtype), memory, start, a.strides)
+    copy = np.ndarray(a.shape, selected_dtype(a.dtype), memory, start, a.strides)
     copy[...] = a
     return memory, start, copy
 
 
 class Bridge:
-    """A backend. What the other one does not have, such as times, stays on the CPU."""
+    """A backend. What the other one does not have, such as times, is left to the CPU's."""
 
-    def takes(self, values, request):
-        return _cy.supports(values, request) and values.dtype.kind not in "mM"
-
-    def quantiles(self, space, values, request):
-        where, weights = request.where, request.weights
-        if request.mask is not None:
-            where = ~request.mask if where is None else where & ~request.mask
-        moved = request._replace(
-            where=where if where is None else self.put(where),
-            weights=weights if weights is None else self.put(weights),
-            mask=None,
+    def takes(self, *arrays):
+        return all(
+            x is None or (x.size and kind(x.dtype) in "biuf" and x.itemsize <= 8) for x in arrays
         )
-        result, any_empty, is_empty = self.run(self.put(values), moved)
-        if request.mask is not None:
-            is_empty = (
-                _generic.quantiles(HOST, values, request).is_empty
-                if is_empty is None
-                else self.get(is_empty)
-            )
-        return Outcome(self.get(result), any_empty, is_empty)
+
+    def run(self, ask):
+        return self.library.compute(ask)
 
     def get(self, x):
         return np.array(self.library.to_numpy(x))
 
+    def moved(self, request):
+        where, weights = request.where, request.weights
+        if request.mask is not None:
+            where = ~request.mask if where is None else where & ~request.mask
+        return request._replace(
+            where=where if where is None else self.put(where),
+            weights=weights if weights is None else self.put(weights),
+            mask=None,
+        )
+
+    def quantiles(self, space, values, request):
+        if not self.takes(values, request.weights, np.empty(request.q.size, request.dtype)):
+            return None
+        call = self.library, self.put(values), self.moved(request)
+        result, any_empty, is_empty = self.run(lambda backend: backend.quantiles(*call))
+        if request.mask is not None and is_empty is None:
+            is_empty = _generic.quantiles(HOST, values, request).is_empty
+        return Outcome(
+            self.get(result), any_empty, is_empty if is_empty is None else self.get(is_empty)
+        )
+
+    def spread(self, space, values, request, neighbours, out):
+        if not self.takes(values, *neighbours):
+            return None
+        call = (
+            self.library,
+            self.put(values),
+            self.moved(request),
+            Neighbours(*map(self.put, neighbours)),
+        )
+        return self.get(self.run(lambda backend: backend.spread(*call, None)))
+
+    def extremes(self, space, comparison):
+        x1, x2, _, dtype, _, out, where = comparison
+        if not self.takes(x1, x2, out, np.empty(1, dtype)):
+            return None
+        moved = comparison._replace(
+            x1=self.put(x1) if x1.ndim else x1,
+            x2=self.put(x2) if x2.ndim else x2,
+            out=out if out is None else self.put(out),
+            where=where if where is None else self.put(where),
+        )
+        result = self.get(self.run(lambda backend: backend.extremes(self.library, moved)))
+        if out is None:
+            return result
+        out[...] = result
+        return out
+
+    def fill(self, space, filling):
+        if not self.takes(filling.x):
+            return None
+        moved = filling._replace(x=self.put(filling.x))
+        result = self.get(self.run(lambda backend: backend.fill(self.library, moved)))
+        if filling.in_place:
+            filling.x[...] = result
+        return result.astype(filling.x.dtype)
+
+    def determinants(self, space, a, dtype, as_logarithms):
+        call = self.library, self.put(a), dtype, as_logarithms
+        return tuple(map(self.get, self.run(lambda backend: backend.determinants(*call))))
+
 
 class Emulated(Bridge):
-    library = HOST
-
     def __init__(self, device):
-        self.device = device
+        self.device, self.library = device, NumpyArrays(warns=False)
+        self.library.backends = lambda: (gpu.Kernels(device, lambda x: (x.ctypes.data, x.strides)),)
 
     def put(self, a):
         return a if a.flags.aligned and a.dtype.isnative else packed(a)[2]
 
-    def run(self, values, request):
-        kernels = gpu.kernels_for(
-            self.device, lambda x: (x.ctypes.data, x.strides), HOST, values, request
-        )
-        return (kernels or _generic).quantiles(HOST, values, request)
 
-
-class OnLibrary(Bridge):
-    def run(self, values, request):
-        return self.library.backend_for(values, request).quantiles(self.library, values, request)
-
-
-class Cuda(OnLibrary):
+class Cuda(Bridge):
     def __init__(self):
         import cupy
 
@@ -77,29 +114,21 @@ class Cuda(OnLibrary):
 
         self.cupy, self.library = cupy, CupyArrays.of(cupy.empty(0))
 
-    def takes(self, values, request):
-        # CuPy sums weights in another order.
-        return super().takes(values, request) and request.weights is None
-
     def put(self, a):
+        if not a.size:
+            return self.cupy.asarray(a)
         memory, start, a = packed(a)
-        return self.cupy.ndarray(
-            a.shape, a.dtype, self.cupy.asarray(memory).data + start, a.strides
-        )
+        pointer = self.cupy.asarray(memory).data + start
+        return self.cupy.ndarray(a.shape, a.dtype, pointer, a.strides)
 
 
-class Strict(OnLibrary):
+class Strict(Bridge):
     def __init__(self):
         import array_api_strict as xp
-
-        from nanstats._dispatch.library import Library
 
         self.library = Library.of(xp.empty(0, device=xp.Device("device1")))
         self.put = self.library.from_numpy
 
-    def takes(self, values, request):
-        given = [values, request.weights, np.empty(0, request.dtype)]
-        has_short_floats = any(
-            x is not None and dtypes.kind(x.dtype) == "f" and x.itemsize == 2 for x in given
-        )
-        return super().takes(values, request) and not has_short_floats
+    def takes(self, *arrays):
+        short = (x is not None and kind(x.dtype) == "f" and x.itemsize == 2 for x in arrays)
+        return super().takes(*arrays) and not any(short)

@@ -9,7 +9,7 @@ import pytest
 from nanstats import _cy, _dispatch
 from nanstats._api import order
 from nanstats._dispatch.library import NUMPY
-from nanstats.gpu import launcher
+from nanstats.gpu import order as gpu_order
 from nanstats.gpu.steps import Tuning
 
 # Each sends small arrays down a path that otherwise takes a large or an unlucky one.
@@ -37,7 +37,10 @@ GPU_REGIMES = {
     "cramped sieve": {**SIEVE, "kept_share": 0.01, "most_digit_bits": 3, "free_scratch_bytes": 2e4},
 }
 INSTRUCTION_SETS = _cy.cpu.instruction_sets()
-GPU_MODULES = {"test_contract", "test_gpu", "test_kernels", "test_libraries", "test_properties"}
+GPU_MODULES = {
+    f"test_{name}"
+    for name in "autodiff contract determinants elementwise gpu gradients kernels libraries properties".split()
+}
 
 
 def pytest_addoption(parser):
@@ -81,30 +84,25 @@ def emulated_kernels():
 def use_backend(request, monkeypatch):
     """Send NumPy arrays to the named backend until the test ends."""
 
-    def set_shortcut(name, function):
-        monkeypatch.setattr(order, name, function)
-        monkeypatch.setattr(_dispatch, name, function)
+    def set_shortcuts(module):
+        for name in ("quick_median", "quick_quantile", "quick_extremes", "quick_determinants"):
+            for user in (order, _dispatch):
+                if hasattr(user, name):
+                    monkeypatch.setattr(user, name, getattr(module, name, lambda *_: None))
 
     def use(name, **device_options):
         if name in INSTRUCTION_SETS:
             module = importlib.import_module(f"nanstats._cy.{name}")
             monkeypatch.setattr(_cy, "kernels", module)
-            set_shortcut("quick_median", module.quick_median)
-            set_shortcut("quick_quantile", module.quick_quantile)
+            set_shortcuts(module)
             return module
         if name == "emulated":
             request.getfixturevalue("emulated_kernels")
             bridge = bridges.Emulated(emulator.EmulatedDevice(**device_options))
         else:
             bridge = bridges.Cuda() if name == "cuda" else bridges.Strict()
-        usual = type(NUMPY).backend_for
-        monkeypatch.setattr(
-            NUMPY,
-            "backend_for",
-            lambda *call: bridge if bridge.takes(*call) else usual(NUMPY, *call),
-        )
-        set_shortcut("quick_median", lambda *_: None)
-        set_shortcut("quick_quantile", lambda *_: None)
+        monkeypatch.setattr(NUMPY, "backends", lambda: (bridge, _cy))
+        set_shortcuts(None)
         return bridge
 
     return use
@@ -112,7 +110,7 @@ def use_backend(request, monkeypatch):
 
 @pytest.fixture
 def tune_gpu(monkeypatch):
-    return lambda regime: monkeypatch.setattr(launcher, "tuning", Tuning(**GPU_REGIMES[regime]))
+    return lambda regime: monkeypatch.setattr(gpu_order, "tuning", Tuning(**GPU_REGIMES[regime]))
 
 
 @pytest.fixture(params=INSTRUCTION_SETS)

@@ -9,7 +9,6 @@ import pytest
 import torch
 from libraries import HOLDERS
 from support import assert_same, modest, quietly, run_python
-from torch.autograd import forward_ad
 
 import nanstats
 
@@ -28,32 +27,6 @@ def test_cpu_arrays_are_not_copied(name, monkeypatch):
     holder.get(holder.call(nanstats.nanmedian, x, 0))
     address = x.data_ptr() if name == "torch" else x.unsafe_buffer_pointer()
     assert [a.ctypes.data for a in seen] == [address]
-
-
-@pytest.mark.parametrize("name", ["a", "q", "weights", "nodata", "out"])
-def test_a_tracked_tensor_is_refused(name):
-    given = {"a": torch.ones(3), "q": torch.tensor(0.5), "weights": torch.ones(3)}
-    given |= {"nodata": torch.tensor(0.0), "out": torch.zeros(())}
-    tracked = given | {name: given[name].clone().requires_grad_()}
-    with pytest.raises(RuntimeError, match=f"{name} requires gradients"):
-        nanstats.quantile(**tracked, method="inverted_cdf")
-    with torch.no_grad():
-        assert nanstats.quantile(**tracked, method="inverted_cdf") == 1
-
-
-@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
-def test_gradients_are_not_dropped_by_a_side_door():
-    tracked = torch.ones(3, requires_grad=True)
-    with pytest.raises(RuntimeError, match="requires gradients"):
-        nanstats.nanmedian([tracked, tracked])
-    with pytest.raises(RuntimeError, match="requires gradients"):
-        nanstats.quantile(np.ones(3), tracked[0])
-    with pytest.raises(RuntimeError, match="requires grad"):
-        nanstats.nanmedian([np.ones(3), tracked])
-    with forward_ad.dual_level(), pytest.raises(RuntimeError, match="requires gradients"):
-        nanstats.nanmedian(forward_ad.make_dual(torch.ones(3), torch.ones(3)))
-    with pytest.raises(ValueError, match="JVP"):
-        jax.grad(nanstats.nanmedian)(jnp.ones(3))
 
 
 def test_autograd_learns_that_out_was_written():

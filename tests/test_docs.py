@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import NAMES
 
 import nanstats
 
 ROOT = Path(__file__).parents[1]
-TEXTS = {name: getattr(nanstats, name).__doc__ for name in [*NAMES, "show_config"]}
+TEXTS = {name: getattr(nanstats, name).__doc__ for name in nanstats.__all__ if name[0] != "_"}
 for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
     if ">>>" in page.read_text():
         TEXTS[page.name] = page.read_text().replace("```", "")

@@ -124,8 +124,8 @@ def test_every_kernel_runs_within_little_shared_memory(use_backend, rng, dtype):
     device = use_backend("emulated", shared_bytes=64 * 1024).device
     for ours, theirs in zip(results(), expected, strict=True):
         assert_same(ours, theirs)
-    built = {kernel for kernel in ALL_KERNELS if kernel.item_bytes == np.dtype(dtype).itemsize}
-    assert {step.kernel for step in device.steps} == built
+    built = {k for k in ALL_KERNELS if k.item_bytes == np.dtype(dtype).itemsize and k.keys}
+    assert set(device.launched) == built
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
@@ -139,9 +139,9 @@ def test_the_median_of_a_long_slice_reads_it_once(use_backend, rng, dtype, data)
     device = use_backend("emulated").device
     launch = device.launch
 
-    def erase_after_the_first_round(step, arguments):
-        launch(step, arguments)
-        if step.kernel.name == "count_intervals":
+    def erase_after_the_first_round(kernel, *rest):
+        launch(kernel, *rest)
+        if kernel.name == "count_intervals":
             a[:] = np.nan
 
     device.launch = erase_after_the_first_round

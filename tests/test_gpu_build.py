@@ -8,20 +8,27 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from nanstats.gpu import launcher, structs
-from nanstats.gpu.sources import ALL_KERNELS
+from nanstats.gpu.sources import ALL_KERNELS, Kernel
 
 nvrtc = pytest.importorskip("nvrtc", reason="NVRTC exists for Linux only")
 pytestmark = pytest.mark.large
+
+PARAMETERS = {
+    "compare_packs": ["Pairs"],
+    "compare_items": ["Pairs"],
+    "factor_matrices": ["Matrices"],
+}
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
 def test_every_kernel_compiles_cleanly(architecture):
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         builds = pool.map(lambda k: nvrtc.compile_for(architecture, k.code, k.options), ALL_KERNELS)
-    given = [launcher.by_value(struct()) for struct in (structs.Job, structs.Launch)]
-    assert all(argument.size == 1 for argument in given)
-    assert sum(argument.nbytes for argument in given) <= 4096
     for kernel, (ptx, log) in zip(ALL_KERNELS, builds, strict=True):
+        names = PARAMETERS.get(kernel.name, ["Job", "Launch"])
+        given = [launcher.by_value(getattr(structs, name)()) for name in names]
+        assert all(argument.size == 1 for argument in given)
+        assert sum(argument.nbytes for argument in given) <= 4096
         assert "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in log, (
             kernel,
             log,
@@ -40,11 +47,18 @@ def test_a_flushing_cast_would_be_noticed():
     assert ".ftz" in nvrtc.compile_for("sm_90", code, ALL_KERNELS[0].options).ptx
 
 
-def test_the_structs_match_field_by_field():
+@pytest.mark.parametrize(
+    ("kernel", "names"),
+    [
+        (Kernel("sort_slices", 4, 4), ["Method", "Walk", "Source", "Job", "Sieve", "Launch"]),
+        (Kernel("compare_items"), ["Numbers", "Pairs"]),
+        (Kernel("factor_matrices", keys=2), ["Matrices"]),
+    ],
+)
+def test_the_structs_match_field_by_field(kernel, names):
     c_types = {ctypes.c_int: "int", ctypes.c_double: "double"}
     claims = [f"{format.name} == {format.value}" for format in structs.Format]
-    claims += [f"{name} == {getattr(structs, name)}" for name in ("MOST_AXES", "MOST_QUANTILES")]
-    for name in ("Method", "Walk", "Source", "Job", "Sieve", "Launch"):
+    for name in names:
         struct = getattr(structs, name)
         claims.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")
         for field, kind in struct._fields_:
@@ -53,7 +67,6 @@ def test_the_structs_match_field_by_field():
             claims.append(f"sizeof({name}::{field}) == {place.size}")
             if kind in c_types:
                 claims.append(f"is_same<decltype({name}::{field}), {c_types[kind]}>")
-    kernel = ALL_KERNELS[0]
     code = kernel.code + "template <class, class> constexpr bool is_same = false;"
     code += "template <class T> constexpr bool is_same<T, T> = true;"
     code += "".join(f'static_assert({claim}, "{claim}");\n' for claim in claims)

@@ -160,3 +160,19 @@ def test_any_nonzero_byte_is_true(backend):
     assert nanstats.median(flags) == 1
     assert nanstats.median([1, 50, 2, 3, 60], where=flags) == 2
     assert nanstats.median(np.ma.array([1, 50, 2, 3, 60], mask=flags)) == 55
+
+
+@pytest.mark.parametrize("units", [u, pint.UnitRegistry()], ids=["astropy", "pint"])
+def test_units_of_the_other_functions(units):
+    lengths = np.array([1.0, nan]) * units.m
+    assert (nanstats.fmax(lengths, np.array([50, 200]) * units.cm) == [1, 2] * units.m).all()
+    assert (nanstats.fmin(0, lengths) == [0, 0] * units.m).all()
+    with pytest.raises(TypeError, match="no unit"):
+        nanstats.fmax(lengths, 2)
+    assert (nanstats.index_fill(lengths, [1], 0, 300 * units.cm) == [1, 3] * units.m).all()
+    assert (nanstats.index_fill_(lengths, [1], 0, 200 * units.cm) == [1, 2] * units.m).all()
+    assert nanstats.det(np.diag([2, 3]) * units.m) == 6 * units.m**2
+    with pytest.raises((TypeError, ValueError), match="convert"):
+        nanstats.slogdet(np.eye(2) * units.m)
+    with pytest.raises(TypeError, match="units"):
+        nanstats.vjp(nanstats.median, lengths)

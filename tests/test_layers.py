@@ -7,7 +7,8 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "nanstats"
 MAY_IMPORT = {
-    "_api": {"_dispatch", "_rules", "_version"},
+    "_api": {"_autodiff", "_dispatch", "_rules", "_version"},
+    "_autodiff": {"_dispatch", "_rules"},
     "_dispatch": {"_cy", "_generic", "_rules", "gpu"},
     "gpu": {"_rules"},
     "_cy": {"_rules"},

@@ -170,3 +170,60 @@ def test_out(holder):
     assert holder.get(quietly(nanstats.nanmedian, a, 0, whole, nodata=-1)).tolist() == [2, 5, -1]
     nanstats.median(a, 0, a[1, :])
     assert_same(holder.get(a), np.float32([[1, 2, nan], [2.5, 5, nan]]))
+
+
+def test_extremes(holder, check, rng):
+    x1, x2 = modest(rng, (5, 8), "f4"), modest(rng, 8, "f4")
+    for function in (nanstats.fmax, nanstats.fmin):
+        check(function, x1, x2)
+        check(function, x1, 0.01)
+        check(lambda x, f=function: f(np.float32(0), x), x1)
+        check(function, np.int8([1, -5]), np.uint8([[0], [200]]))
+        check(function, x1, x2, where=x2 > 0)
+    if holder.has_out:
+        x = holder.put(x1)
+        assert nanstats.fmax(x[:-1, :], x[1:, :], x[1:, :], where=holder.put(x2 > 0)) is not None
+        np.fmax(x1[:-1], x1[1:], x1[1:], where=x2 > 0)
+        assert_same(holder.get(x), x1)
+
+
+def test_filling(holder, check, rng):
+    x = modest(rng, (3, 5), "f4")
+    check(nanstats.index_fill, x, [4, -1, 0], -1, 2.5)
+    check(nanstats.index_fill, x, np.int32([1]), 0, np.array(3, "f4"))
+    check(nanstats.index_fill, x, [], 0, nan)
+    target, error = holder.put(x), holder.run_time_error or IndexError
+    with pytest.raises(error, match="out of bounds"):
+        holder.get(holder.call(nanstats.index_fill, target, holder.put(np.int32([0, 3])), 0, 1))
+    if not holder.has_out:
+        with pytest.raises(TypeError, match="immutable"):
+            holder.call(nanstats.index_fill_, target, [0], 0, 1)
+        return
+    with pytest.raises(IndexError, match="out of bounds"):
+        nanstats.index_fill_(target, holder.put(np.int32([0, 3])), 0, 1)
+    view = target.mT[::2, :]
+    assert nanstats.index_fill_(view, [1, 2], 0, 9) is view
+    x[:, [2, 4]] = 9
+    assert_same(holder.get(target), x)
+
+
+@pytest.mark.parametrize(("n", "dtype"), [(3, "f4"), (3, "i4"), (3, "c8"), (40, "f4"), (0, "f4")])
+def test_determinants(holder, rng, n, dtype):
+    a = (rng.standard_normal((2, n, n)) / 4 + 2 * np.eye(n)[::-1]).astype(dtype)
+    pair = holder.call(nanstats.slogdet, holder.put(a))
+    ours = holder.call(nanstats.det, holder.put(a)), pair.sign, pair.logabsdet
+    for found, expected in zip(
+        map(holder.get, ours), (np.linalg.det(a), *np.linalg.slogdet(a)), strict=True
+    ):
+        assert found.dtype == holder.shown_as(expected.dtype)
+        np.testing.assert_allclose(found, expected, 1e-4)
+    with pytest.raises(np.linalg.LinAlgError):
+        holder.call(nanstats.det, holder.put(np.ones((2, 3), "f4")))
+
+
+def test_vjp(holder):
+    result, pullback = nanstats.vjp(nanstats.nanmedian, holder.put(np.float32([7, nan, 1, 3, 9])))
+    assert holder.get(result) == 5
+    assert holder.get(pullback(holder.put(np.float32(2)))[0]).tolist() == [1, 0, 0, 1, 0]
+    _, pullback = nanstats.vjp(nanstats.det, holder.put(np.float32([[1, 2], [2, 4]])))
+    np.testing.assert_allclose(holder.get(pullback(1.0)[0]), [[4, -2], [-2, 1]], 1e-5)

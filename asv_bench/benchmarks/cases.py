@@ -183,6 +183,13 @@ CASES = [
     Case("small", noise, (600, 500), "f8", 1, 2),
 ]
 
+# Those that PyTorch can differentiate too.
+GRADIENT_CASES = [
+    replace(case, method="linear")
+    for case in CASES
+    if case.dtype[0] == "f" and case.view is np.asarray and 10**6 <= np.prod(case.shape) < 3e7
+]
+
 
 def redrawn(case: Case, rng: Rng) -> Case:
     """A case of the same family with each length changed by up to 40%."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from inspect import cleandoc
 from typing import Any, SupportsIndex, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from nanstats._api.reduce import OrderStatistic
@@ -15,6 +16,9 @@ from nanstats._rules.space import AnyArray
 
 Axis = SupportsIndex | Sequence[SupportsIndex] | None
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# `torch.compile` cannot follow a tensor into the shortcut.
+_QUICK = (np.ndarray, list)
 
 _DOC_PARTS = {
     "a": """\
@@ -98,7 +102,7 @@ def nanmedian(
     >>> nanstats.nanmedian(np.uint16([0, 7, 9, 0]), nodata=0)
     np.float64(8.0)
     """
-    if out is None:
+    if type(a) in _QUICK and out is None:
         result = quick_median(a, axis, keepdims, where, nodata, True)
         if result is not None:
             return result
@@ -137,7 +141,7 @@ def median(
     >>> nanstats.median([1, 3, 8], where=[True, True, False])
     np.float64(2.0)
     """
-    if out is None:
+    if type(a) in _QUICK and out is None:
         result = quick_median(a, axis, keepdims, where, nodata, False)
         if result is not None:
             return result
@@ -183,7 +187,7 @@ def nanquantile(
     >>> nanstats.nanquantile([1, np.nan, 3], 0.5, method="inverted_cdf", weights=[1, 9, 2])
     np.float64(3.0)
     """
-    if out is None and weights is None:
+    if type(a) in _QUICK and out is None and weights is None:
         result = quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, True)
         if result is not None:
             return result
@@ -227,7 +231,7 @@ def quantile(
     >>> nanstats.quantile([[1, 2, 4], [8, 16, 32]], 0.75, axis=1, method="lower")
     array([ 2, 16])
     """
-    if out is None and weights is None:
+    if type(a) in _QUICK and out is None and weights is None:
         result = quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, False)
         if result is not None:
             return result
@@ -273,7 +277,7 @@ def nanpercentile(
     array([[2. , 2. ],
            [6. , 3.5]])
     """
-    if out is None and weights is None:
+    if type(a) in _QUICK and out is None and weights is None:
         result = quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, True)
         if result is not None:
             return result
@@ -317,7 +321,7 @@ def percentile(
     >>> nanstats.percentile(np.int16([-9999, 10, 20, 30]), 25, nodata=-9999)
     np.float64(15.0)
     """
-    if out is None and weights is None:
+    if type(a) in _QUICK and out is None and weights is None:
         result = quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, False)
         if result is not None:
             return result

@@ -1,13 +1,17 @@
 """The one path of an order statistic: validate, compute, wrap."""
 
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from nanstats import _dispatch
 from nanstats._api import validate
+from nanstats._autodiff.order import pull_back_quantiles
 from nanstats._dispatch import wrappers
-from nanstats._dispatch.library import NUMPY, Library, Operands
+from nanstats._dispatch.library import NUMPY, Library
+from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
@@ -17,6 +21,7 @@ from nanstats._rules.request import Request
 from nanstats._rules.space import AnyArray, Array
 
 _HALF = np.array(0.5)
+_in_order = itemgetter("a", "q", "weights", "where", "nodata", "out")
 
 
 def _storable(library: Library, result: AnyArray, request: Request, any_empty: bool) -> AnyArray:
@@ -42,7 +47,8 @@ def _storable(library: Library, result: AnyArray, request: Request, any_empty: b
     return xp.where(is_missing, library.from_numpy(validate.nodata(nodata[()], stored_as)), stored)
 
 
-class OrderStatistic(NamedTuple):
+@dataclass(slots=True)
+class OrderStatistic(Operation):
     """The options of one call. Its operands are a, q, weights, where, nodata and out."""
 
     whole: int | None
@@ -52,9 +58,9 @@ class OrderStatistic(NamedTuple):
     keepdims: Any
     skips_nan: bool
 
-    @property
-    def parameters(self) -> tuple[str, ...]:
-        return "q", "nodata"
+    data = ("a",)
+    parameters = ("q", "nodata")
+    takes_out = True
 
     def _statistic(self, given_q: Any, data: DType) -> tuple[Array, Method, DType]:
         """The fractions, the method and the result's dtype."""
@@ -82,7 +88,7 @@ class OrderStatistic(NamedTuple):
         self, library: Library, operands: Operands
     ) -> tuple[Unwrapped, Request, tuple[int, ...]]:
         """The values, what is asked of them, and the kept axes as the result shows them."""
-        a, q, weights, where, nodata, out = operands.values()
+        a, q, weights, where, nodata, out = _in_order(operands)
         source, skips_nan = library.unwrap(a), self.skips_nan
         shape, data = tuple(source.values.shape), library.dtype_of(source.values)
         q, method, dtype = self._statistic(q, data)
@@ -129,14 +135,14 @@ class OrderStatistic(NamedTuple):
         return source, request, kept
 
     def _quickly(self, operands: Operands) -> Any:
-        a, q, weights, where, nodata, out = operands.values()
-        whole, method, axis, keepdims, skips_nan = self
+        a, q, weights, where, nodata, out = _in_order(operands)
+        axis, keepdims, skips_nan = self.axis, self.keepdims, self.skips_nan
         if weights is not None or out is not None:
             return None
-        if whole is None:
+        if self.whole is None:
             return _dispatch.quick_median(a, axis, keepdims, where, nodata, skips_nan)
         return _dispatch.quick_quantile(
-            a, q, whole, axis, method, keepdims, where, nodata, skips_nan
+            a, q, self.whole, axis, self.method, keepdims, where, nodata, skips_nan
         )
 
     def run(self, library: Library, operands: Operands) -> Any:
@@ -144,8 +150,9 @@ class OrderStatistic(NamedTuple):
         if library is NUMPY and (result := self._quickly(operands)) is not None:
             return result
         source, request, kept = self._validated(library, operands)
-        backend = library.backend_for(source.values, request)
-        result, any_empty, is_empty = backend.quantiles(library, source.values, request)
+        result, any_empty, is_empty = library.compute(
+            lambda backend: backend.quantiles(library, source.values, request)
+        )
 
         out, shape = operands["out"], request.q.shape + kept
         if len(shape) != result.ndim:
@@ -161,17 +168,21 @@ class OrderStatistic(NamedTuple):
         library.store(out, wrapped, source.unit)
         return out
 
-    def describe(self, operands: Operands) -> tuple[tuple[int, ...], DType]:
+    def describe(self, operands: Operands) -> list[Spec]:
         _, request, kept = self._validated(NUMPY, operands)
-        return request.q.shape + kept, request.dtype
+        return [(request.q.shape + kept, request.dtype)]
 
-    def over_batch(
-        self, operands: Operands, batched: set[str]
-    ) -> tuple[Self, Operands, int] | None:
+    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
         if batched - {"where"} != {"a"} or operands["weights"] is not None:
             return None
         a, where = operands["a"], operands["where"]
         if "where" in batched:
             where = where[(slice(None), *[None] * (a.ndim - where.ndim))]
         axes = tuple(axis + 1 for axis in validate.axes(self.axis, a.ndim - 1))
-        return self._replace(axis=axes), operands | {"where": where}, np.ndim(operands["q"])
+        return replace(self, axis=axes), operands | {"where": where}, np.ndim(operands["q"])
+
+    def pull_back(
+        self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]
+    ) -> AnyArray:
+        source, request, _ = self._validated(library, operands)
+        return pull_back_quantiles(library, source.values, request, cotangents[0])

@@ -57,16 +57,19 @@ def quantiles(q: Any, whole: int) -> tuple[Array, DType]:
 def where(library: Library, condition: Any, shape: tuple[int, ...]) -> AnyArray | None:
     if condition is True or condition is None:
         return None
-    shown = library.unwrap(condition)
-    given = tuple(shown.values.shape)
-    if library.dtype_of(shown.values).kind != "b":
-        raise TypeError(f"where must be a boolean array, not {shown.values.dtype}")
+    return shown(library, library.unwrap(condition), shape)
+
+
+def shown(library: Library, where: wrappers.Unwrapped, shape: tuple[int, ...]) -> AnyArray:
+    given = tuple(where.values.shape)
+    if library.dtype_of(where.values).kind != "b":
+        raise TypeError(f"where must be a boolean array, not {where.values.dtype}")
     if len(given) > len(shape) or any(
         n not in (1, m) for n, m in zip(given[::-1], shape[::-1], strict=False)
     ):
         raise ValueError(f"where has shape {given}, which does not broadcast to {shape}")
     return library.xp.broadcast_to(
-        shown.values if shown.mask is None else shown.values & ~shown.mask, shape
+        where.values if where.mask is None else where.values & ~where.mask, shape
     )
 
 
@@ -78,32 +81,69 @@ def _as_numpy_time(value: Any) -> Any:
     return np.datetime64(value) if isinstance(value, datetime.date) else value
 
 
-def nodata(value: Any, dtype: DType) -> Array:
-    """`value` in `dtype`. A float may be rounded, as it was when the data was written."""
-    given = _plain(_as_numpy_time(value) if dtype.kind in "mM" else value, "nodata")
+def scalar(value: Any, dtype: DType, name: str) -> Array:
+    """`value` in `dtype`. A float may be rounded, but not to infinity."""
+    given = _plain(_as_numpy_time(value) if dtype.kind in "mM" else value, name)
     if given.ndim:
-        raise ValueError(f"nodata must be a scalar, not an array of shape {given.shape}")
-    if given != given and has_nan(dtype):
-        return given
-    kinds = {"m": "mi", "M": "MU", "c": "biufcO", "O": kind(given.dtype)}
-    if kind(given.dtype) in kinds.get(dtype.kind, "biufO"):
+        raise ValueError(f"{name} must be a scalar, not an array of shape {given.shape}")
+    kinds = {"m": "mi", "M": "MU", "c": "biufcO", "O": kind(given.dtype), "T": "TU"}
+    if kind(given.dtype) in "fmM" and given != given and has_nan(dtype):
+        return np.array("NaT" if dtype.kind in "mM" else np.nan, selected_dtype(dtype))
+    if kind(given.dtype) in kinds.get(dtype.kind, "biufO" if kind(dtype) in "biuf" else dtype.kind):
         try:
             with np.errstate(all="ignore"):
                 if dtype.kind == "M" and given.dtype.kind != "M":
                     given = given.astype("M8")
                 held = given.astype(selected_dtype(dtype))
                 if _holds(held, given):
-                    return np.abs(held, out=held) if kind(dtype) == "f" and held == 0 else held
+                    return held
         except (OverflowError, TypeError, ValueError):
             pass
-    raise ValueError(f"nodata={value!r} cannot be held by the dtype {dtype}")
+    raise ValueError(f"{name}={value!r} cannot be held by the dtype {dtype}")
 
 
 def _holds(held: Array, given: Array) -> bool:
     if held.dtype.kind in "biu":
         return bool(held.item() == given.item())
-    rounded = kind(held.dtype) in "fc" and np.isfinite(held) and held != 0
-    return bool(rounded or held.astype(given.dtype) == given)
+    rounded = kind(held.dtype) in "fc" and (np.isfinite(held) or given != given)
+    return bool(rounded or held.dtype.kind == "O" or held.astype(given.dtype) == given)
+
+
+def nodata(value: Any, dtype: DType) -> Array:
+    """It is rounded as it was when the data was written, but must not vanish."""
+    held = scalar(value, dtype, "nodata")
+    if kind(dtype) not in "fc" or held != 0:
+        return held
+    if value != 0:
+        raise ValueError(f"nodata={value!r} cannot be held by the dtype {dtype}")
+    return np.zeros_like(held)
+
+
+def index(given: Any, length: int) -> Array:
+    """Positions along an axis, ascending and each once."""
+    values = _plain(given, "index")
+    is_empty_list = not values.size and isinstance(given, (list, tuple))
+    if values.dtype.kind not in "iu" and not is_empty_list:
+        raise TypeError(f"index must hold integers, not {values.dtype}")
+    if values.ndim != 1:
+        raise ValueError(f"index must be one-dimensional, not of shape {values.shape}")
+    if not values.size:
+        return np.empty(0, np.intp)
+    least, most = int(values.min()), int(values.max())
+    if least < -length or most >= length:
+        bad = most if most >= length else least
+        raise IndexError(f"index {bad} is out of bounds for an axis of length {length}")
+    positions = values.astype(np.intp, order="C")
+    if least < 0:
+        positions[positions < 0] += length
+    if (positions[1:] > positions[:-1]).all():
+        return positions
+    if length > 16 * positions.size:
+        positions.sort()
+        return positions[np.diff(positions, prepend=-1) > 0]
+    is_chosen = np.zeros(length, bool)
+    is_chosen[positions] = True
+    return np.flatnonzero(is_chosen)
 
 
 def weights(

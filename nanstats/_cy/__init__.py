@@ -8,7 +8,8 @@ import numpy as np
 
 from nanstats._cy import host
 from nanstats._rules import dtypes
-from nanstats._rules.request import Outcome, Request
+from nanstats._rules.dtypes import DType
+from nanstats._rules.request import Comparison, Filling, Neighbours, Outcome, Request
 from nanstats._rules.space import Array, Space
 
 # Asked first, because importing `threads` loads the OpenMP runtime.
@@ -38,23 +39,74 @@ else:
     kernels = importlib.import_module(f"nanstats._cy.{instruction_set}")
 
 
-def supports(values: Array, request: Request) -> bool:
-    """Whether there is work for the kernels, in dtypes that they know."""
-    return values.size > 0 and request.q.size > 0 and _is_keyed(values) and _is_keyed(request.q)
+def _is_keyed(dtype: DType) -> bool:
+    return dtypes.kind(dtype) in "biufmM" and dtype.itemsize <= 8
 
 
-def _is_keyed(array: Array) -> bool:
-    return dtypes.kind(array.dtype) in "biufmM" and array.itemsize <= 8
+def has_work(values: Array, request: Request) -> bool:
+    """Whether there is work for the selection kernels, in dtypes that they know."""
+    return (
+        bool(values.size * request.q.size)
+        and _is_keyed(values.dtype)
+        and _is_keyed(request.q.dtype)
+    )
 
 
-def quantiles(space: Space, values: Array, request: Request) -> Outcome:
-    nodata_bits = None if request.nodata is None else dtypes.bits(request.nodata)
-    if request.weights is not None and not _is_keyed(request.weights):
+def _nodata_bits(request: Request) -> int | None:
+    return None if request.nodata is None else dtypes.bits(request.nodata)
+
+
+def quantiles(space: Space, values: Array, request: Request) -> Outcome | None:
+    if not has_work(values, request):
+        return None
+    if request.weights is not None and not _is_keyed(request.weights.dtype):
         request = request._replace(weights=request.weights.astype(np.float64))
-    result, any_empty, is_empty = kernels.quantiles(values, request, nodata_bits)
+    result, any_empty, is_empty = kernels.quantiles(values, request, _nodata_bits(request))
     if request.q.ndim > 1:
         result = result.reshape(request.q.shape + result.shape[1:])
     return Outcome(result, any_empty, is_empty)
+
+
+def spread(
+    space: Space, values: Array, request: Request, neighbours: Neighbours, out: Array | None
+) -> Array | None:
+    if out is None or not has_work(values, request):
+        return None
+    low, high, cotangent = neighbours
+    alike = np.empty_like(low, np.promote_types(low.dtype, np.float32))
+    alike[...] = cotangent
+    kernels.spread(values, request, _nodata_bits(request), low, high, alike, out)
+    return out
+
+
+def extremes(space: Space, comparison: Comparison) -> Array | None:
+    x1, x2, greater, dtype, _, out, where = comparison
+    # The iterator casts without the GIL.
+    all_dtypes = (dtype, *(x.dtype for x in (x1, x2, out) if x is not None))
+    if not _is_keyed(dtype) or any(dtypes.kind(one) not in "biuf" for one in all_dtypes):
+        return None
+    return kernels.extremes(x1, x2, out, where, dtype, greater)
+
+
+def fill(space: Space, filling: Filling) -> Array | None:
+    x, index, axis, value, in_place = filling
+    if not x.size * index.size or x.itemsize > 16 or dtypes.kind(x.dtype) not in "biufcmM":
+        return None
+    target, source = x, None
+    if not in_place:
+        target = np.empty_like(x)
+        if target.strides == x.strides:
+            source = x
+        else:
+            target[...] = x
+    kernels.fill(target, source, index, axis, value.astype(x.dtype))
+    return target
+
+
+def determinants(
+    space: Space, a: Array, dtype: DType, as_logarithms: bool
+) -> tuple[Array, ...] | None:
+    return kernels.determinants(a, dtype, as_logarithms) if a.size else None
 
 
 def describe() -> dict[str, str]:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from nanstats._rules.dtypes import DType
 from nanstats._rules.request import Request
 from nanstats._rules.space import Array
 
@@ -21,4 +22,20 @@ def quick_quantile(
     skips_nan: bool,
     /,
 ) -> Any: ...
+def spread(
+    values: Array,
+    request: Request,
+    nodata_bits: int | None,
+    low: Array,
+    high: Array,
+    cotangents: Array,
+    gradient: Array,
+) -> None: ...
+def extremes(
+    x1: Array, x2: Array, out: Array | None, where: Array | None, dtype: DType, greater: bool, /
+) -> Array: ...
+def quick_extremes(x1: object, x2: object, greater: bool, /) -> Array | None: ...
+def fill(target: Array, source: Array | None, index: Array, axis: int, value: Array, /) -> None: ...
+def determinants(a: Array, dtype: DType, as_logarithms: bool, /) -> tuple[Array, ...]: ...
+def quick_determinants(a: object, as_logarithms: bool, /) -> tuple[Any, ...] | None: ...
 def retune(**changes: float) -> dict[str, float]: ...

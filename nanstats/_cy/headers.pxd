@@ -41,6 +41,10 @@ cdef extern from "network.hpp" nogil:
         Vec[T] operator>>(int)
         Vec[T] unsigned_shift(int)
         Vec[T] sign()
+        Vec[T] plus(Vec[T])
+        Vec[T] minus(Vec[T])
+        Vec[T] times(Vec[T])
+        Vec[T] over(Vec[T])
         Vec[T] swap_bytes()
         Mask[T] above(Vec[T])
         Mask[T] equals(Vec[T])
@@ -68,13 +72,7 @@ cdef extern from "network.hpp" nogil:
     void prefetch "__builtin_prefetch"(const void*)
     int leading_zeros "__builtin_clzll"(unsigned long long)
 
-cdef extern from "../_rules/quantile.hpp" nogil:
-    ctypedef struct Method:
-        double shrink, alpha, slope, lag, threshold, tie_even, tie_odd, beyond
-
-    ctypedef struct Position:
-        double low, high, fraction
-
+cdef extern from "../_rules/formats.hpp" nogil:
     ctypedef struct Half:
         pass
 
@@ -82,15 +80,29 @@ cdef extern from "../_rules/quantile.hpp" nogil:
         pass
 
     cdef cppclass Precision[Format]:
-        pass
+        double operator()(double)
 
-    Position locate(Method method, double n, double q)
     To same_bits[To](...)
     double half_to_double(int bits)
     double bfloat_to_double(int bits)
     void put(...)
+
+cdef extern from "../_rules/quantile.hpp" nogil:
+    ctypedef struct Method:
+        double shrink, alpha, slope, lag, threshold, tie_even, tie_odd, beyond
+
+    ctypedef struct Position:
+        double low, high, fraction
+
+    Position locate(Method method, double n, double q)
     double interpolate(...)
     double middle_value "middle"(...)
     double interpolate_integers(long long key, unsigned long long gap, double t,
                                 bint is_unsigned, bint median)
     long long interpolate_ticks(long long a, unsigned long long gap, double t, bint median)
+
+cdef extern from "../_rules/product.hpp" nogil:
+    const int TAME_EXPONENT, NO_EXPONENT
+    double scaled(double x, int exponent)
+    int exponent_of(double x)
+    double logarithm(double size, int exponent)

@@ -1,4 +1,4 @@
-// Vectors of 16-, 32- and 64-bit signed integers, as wide as the compiler flags allow.
+// Vectors of signed integers of 8 to 64 bits, as wide as the compiler flags allow.
 // Everything is a GCC/Clang vector extension unless an intrinsic gives better code.
 #pragma once
 
@@ -80,14 +80,16 @@ constexpr PackTable<Lanes> pack_table;
 
 // Picks the AVX-512 intrinsic for T: BY_WIDTH(_mm512_add_epi, , a, b).
 #define BY_WIDTH(stem, suffix, ...)                                           \
-    if constexpr (sizeof(T) == 2) return {(Result)stem##16##suffix(__VA_ARGS__)}; \
+    if constexpr (sizeof(T) == 1) return {(Result)stem##8##suffix(__VA_ARGS__)}; \
+    else if constexpr (sizeof(T) == 2) return {(Result)stem##16##suffix(__VA_ARGS__)}; \
     else if constexpr (sizeof(T) == 4) return {(Result)stem##32##suffix(__VA_ARGS__)}; \
     else return {(Result)stem##64##suffix(__VA_ARGS__)}
 
 template <class T>
 struct Mask {
 #if VEC_BYTES == 64
-    using Bits = std::conditional_t<sizeof(T) == 2, __mmask32,
+    using Bits = std::conditional_t<sizeof(T) <= 2,
+                                    std::conditional_t<sizeof(T) == 1, __mmask64, __mmask32>,
                                     std::conditional_t<sizeof(T) == 4, __mmask16, __mmask8>>;
 #else
     using Bits = typename Register<T, VEC_BYTES>::type;
@@ -141,6 +143,14 @@ struct Vec {
     VEC_INLINE Vec operator>>(int bits) const { return {raw >> bits}; }
     VEC_INLINE Vec unsigned_shift(int bits) const { return {Raw((Unsigned)raw >> bits)}; }
     VEC_INLINE Vec sign() const { return *this >> (8 * sizeof(T) - 1); }
+
+    // These read lanes of 32 or 64 bits as floats.
+    using Real = std::conditional_t<sizeof(T) == 8, double, float>;
+    using Reals = typename Register<Real, VEC_BYTES>::type;
+    VEC_INLINE Vec plus(Vec b) const { return {Raw((Reals)raw + (Reals)b.raw)}; }
+    VEC_INLINE Vec minus(Vec b) const { return {Raw((Reals)raw - (Reals)b.raw)}; }
+    VEC_INLINE Vec times(Vec b) const { return {Raw((Reals)raw * (Reals)b.raw)}; }
+    VEC_INLINE Vec over(Vec b) const { return {Raw((Reals)raw / (Reals)b.raw)}; }
 
     template <int Bits>
     VEC_INLINE Vec swap_lanes() const { return {shuffle<XorLanes<Bits>>(raw, raw)}; }

@@ -1,16 +1,20 @@
 """Picks the library, and through it the backend, for the arrays of a call."""
 
+import sys
 from typing import Any
 
 import numpy as np
 
 from nanstats import _cy
-from nanstats._dispatch.library import NUMPY, Library, Operands, Operation
+from nanstats._dispatch.library import NUMPY, Library
+from nanstats._dispatch.operation import Operands, Operation
 
 quick_median = _cy.kernels.quick_median
 quick_quantile = _cy.kernels.quick_quantile
+quick_extremes = _cy.kernels.quick_extremes
+quick_determinants = _cy.kernels.quick_determinants
 
-_SCALARS = {type(None), bool, int, float}
+_SCALARS = {type(None), bool, int, float, complex}
 # By array type. None stands for whatever NumPy converts.
 _adapters: dict[type, type[Library] | None] = {np.ndarray: None, list: None, tuple: None}
 _libraries: dict[tuple[type, str | None], Library] = {}
@@ -37,7 +41,7 @@ def _find_adapter(x: Any) -> type[Library] | None:
     return Library
 
 
-def _library_of(x: Any) -> Library:
+def library_of(x: Any) -> Library:
     if type(x) not in _adapters:
         _adapters[type(x)] = _find_adapter(x)
     adapter = _adapters[type(x)]
@@ -54,8 +58,8 @@ def _stacked(x: Any) -> Any:
     if type(x) not in (list, tuple) or not x or type(x[0]) in _SCALARS:
         return x
     frames = [_stacked(frame) for frame in x] if type(x[0]) in (list, tuple) else x
-    first = _library_of(frames[0])
-    if first is NUMPY or any(_library_of(frame).xp is not first.xp for frame in frames):
+    first = library_of(frames[0])
+    if first is NUMPY or any(library_of(frame).xp is not first.xp for frame in frames):
         return x
     return first.xp.stack(frames)
 
@@ -63,30 +67,50 @@ def _stacked(x: Any) -> Any:
 def _brought_along(library: Library, other: Library, name: str, x: Any, is_parameter: bool) -> Any:
     """`x`, an array of `other`, in a form that `library` takes."""
     places = (library.place, other.place)
-    if len(set(places) - {None}) > 1 and not (is_parameter and other.place == "cpu"):
+    may_be_on_host = is_parameter or (other is NUMPY and name != "out" and not x.ndim)
+    if len(set(places) - {None}) > 1 and not (may_be_on_host and other.place == "cpu"):
         raise ValueError(f"the values are on {places[0]}, but {name} is on {places[1]}")
     if other is NUMPY or other.xp is library.xp or name == "out":
         return x
     if other.place != "cpu" and not is_parameter:
         raise TypeError(f"the values are from {library.name}, but {name} is from {other.name}")
-    return other.to_numpy(x)
+    return other.hand_over(name, x)
+
+
+def resolve(operation: Operation, operands: Operands) -> Library:
+    """The library that runs the call. `operands` are changed into what it takes."""
+    library: Library = NUMPY
+    arrays = []
+    for name, x in operands.items():
+        if type(x) in _SCALARS:
+            continue
+        if name != "out":
+            x = operands[name] = _stacked(x)
+        other = library_of(x)
+        if other is not NUMPY:
+            other.admit(name, x)
+            if library is NUMPY and (name in operation.data or other.place is None):
+                library = other
+        if other is not NUMPY or isinstance(x, np.ndarray):
+            arrays.append((name, x, other))
+    for name, x, other in arrays:
+        if other is not library:
+            operands[name] = _brought_along(library, other, name, x, name in operation.parameters)
+    return library
+
+
+def call_eagerly(operation: Operation, operands: Operands) -> Any:
+    return resolve(operation, operands).call(operation, operands)
 
 
 def call(operation: Operation, operands: Operands) -> Any:
-    """Run `operation` where its first operand lives. The result is of that operand's library."""
-    library = None
-    for name, x in operands.items():
-        if library is not None and type(x) in _SCALARS:
-            continue
-        x = operands[name] = _stacked(x)
-        other = _library_of(x)
-        other.admit(name, x)
-        if library is None or (library is NUMPY and other.place is None):
-            library = other
-        elif other is not library and (other is not NUMPY or isinstance(x, np.ndarray)):
-            operands[name] = _brought_along(library, other, name, x, name in operation.parameters)
-    assert library is not None
-    return library.call(operation, operands)
+    """Run `operation` where its data lives. The result is of the data's library."""
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.compiler.is_dynamo_compiling():
+        from nanstats._dispatch.torch_compile import call_in_graph
+
+        return call_in_graph(operation, operands)
+    return resolve(operation, operands).call(operation, operands)
 
 
 def describe_backends() -> dict[str, str]:

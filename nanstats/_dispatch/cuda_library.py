@@ -2,14 +2,17 @@
 
 from typing import Any
 
-from nanstats import _generic, gpu
-from nanstats._dispatch.library import Library, Operands, Operation
-from nanstats._rules.request import Backend, Request
+from nanstats import gpu
+from nanstats._dispatch.library import Library
+from nanstats._dispatch.operation import Operands, Operation
+from nanstats._rules.request import Backend
 from nanstats._rules.space import AnyArray
 
 
 class CudaLibrary(Library):
     """A library whose arrays the GPU kernels can read where they lie."""
+
+    assigns_by_index = True
 
     def ordinal(self) -> int | None:
         """The number of the CUDA device, or None if the kernels cannot run on this one."""
@@ -29,8 +32,6 @@ class CudaLibrary(Library):
         with gpu.device(ordinal).entered(self.current_stream()):
             return super().call(operation, operands)
 
-    def backend_for(self, values: AnyArray, request: Request) -> Backend:
+    def backends(self) -> tuple[Backend, ...]:
         ordinal = self.ordinal()
-        if ordinal is None:
-            return _generic
-        return gpu.kernels_for(gpu.device(ordinal), self.locate, self, values, request) or _generic
+        return () if ordinal is None else (gpu.Kernels(gpu.device(ordinal), self.locate),)

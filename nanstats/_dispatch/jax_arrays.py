@@ -12,11 +12,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.custom_batching import custom_vmap
+from jax.custom_derivatives import SymbolicZero
 from jax.experimental.buffer_callback import buffer_callback
 
 from nanstats import gpu
 from nanstats._cy.cpu import with_subnormals
-from nanstats._dispatch.library import NUMPY, Library, NumpyArrays, Operands, Operation
+from nanstats._dispatch.library import NUMPY, Library, NumpyArrays
+from nanstats._dispatch.operation import (
+    SECOND_DERIVATIVE,
+    Operands,
+    Operation,
+    Pullback,
+    as_tuple,
+    stand_ins,
+)
 from nanstats._rules.space import AnyArray, is_on_host
 
 _SILENT_NUMPY = NumpyArrays(warns=False)
@@ -35,47 +44,61 @@ def _has_kernels(platform: str) -> bool:
     return platform == "cpu" or (platform == "gpu" and gpu.is_installed())
 
 
+def _run_into(library: Library, operation: Operation, operands: Operands, outs: list[Any]) -> None:
+    if operation.takes_out:
+        library.call(operation, operands | {"out": outs[0]})
+        return
+    for out, result in zip(outs, as_tuple(library.call(operation, operands)), strict=True):
+        out[...] = result
+
+
 def _on_buffers(
-    operation: Operation, fixed: Operands, weak: set[str], context: Any, out: Any, arrays: Operands
+    operation: Operation, fixed: Operands, weak: set[str], context: Any, outs: Any, arrays: Operands
 ) -> None:
-    arrays = arrays | {"out": out}
-    if is_on_host(out):
+    if is_on_host(outs[0]):
         operands = _joined(fixed, {name: np.asarray(x) for name, x in arrays.items()}, weak)
-        with_subnormals(_SILENT_NUMPY.call, operation, operands)
+        with np.errstate(over="ignore"):  # In rounding to float32.
+            with_subnormals(_run_into, _SILENT_NUMPY, operation, operands, [*map(np.asarray, outs)])
         return
     import cupy
 
     from nanstats._dispatch.cupy_arrays import CupyArrays
 
-    with gpu.device(out.__dlpack_device__()[1]).entered(context.stream):
-        views = {name: cupy.from_dlpack(x) for name, x in arrays.items()}
-        CupyArrays.of(views["out"]).call(operation, _joined(fixed, views, weak))
+    with gpu.device(outs[0].__dlpack_device__()[1]).entered(context.stream):
+        outs = [cupy.from_dlpack(out) for out in outs]
+        operands = _joined(fixed, {name: cupy.from_dlpack(x) for name, x in arrays.items()}, weak)
+        _run_into(CupyArrays.of(outs[0]), operation, operands, outs)
 
 
-def _staged(operation: Operation, fixed: Operands, arrays: Operands, platform: str) -> AnyArray:
-    """The operation on `arrays`, which are tracers, and on `fixed`, which are not JAX's."""
-    weak = {
-        name for name in operation.parameters if name in arrays and _is_weak_scalar(arrays[name])
-    }
-    stand_ins = {name: np.broadcast_to(np.ones((), x.dtype), x.shape) for name, x in arrays.items()}
-    shape, dtype = operation.describe(_joined(fixed, stand_ins, weak))
-    result = jax.ShapeDtypeStruct(shape, jax.dtypes.canonicalize_dtype(dtype))
+def _staged(operation: Operation, fixed: Operands, arrays: Operands, platform: str) -> list[Any]:
+    """The results for `arrays`, which are tracers, and for `fixed`, which are not JAX's."""
+    weak = {name for name, x in arrays.items() if _is_weak_scalar(x)}
+    results = [
+        jax.ShapeDtypeStruct(shape, jax.dtypes.canonicalize_dtype(dtype))
+        for shape, dtype in operation.describe(
+            _joined(fixed, stand_ins(arrays, lambda x: x.dtype), weak)
+        )
+    ]
 
-    def through_host(arrays: Operands) -> AnyArray:
-        operands = _joined(fixed, {name: np.asarray(x) for name, x in arrays.items()}, weak)
-        operands["out"] = np.empty(shape, result.dtype)
-        return with_subnormals(_SILENT_NUMPY.call, operation, operands)
+    def through_host(arrays: Operands) -> list[Any]:
+        outs = [np.empty(result.shape, result.dtype) for result in results]
+        _on_buffers(
+            operation, fixed, weak, None, [*outs], {n: np.asarray(x) for n, x in arrays.items()}
+        )
+        return outs
 
     @custom_vmap
-    def run(arrays: Operands) -> AnyArray:
+    def run(arrays: Operands) -> Any:
         if _has_kernels(platform):
-            return buffer_callback(partial(_on_buffers, operation, fixed, weak), result)(arrays)
+            return buffer_callback(partial(_on_buffers, operation, fixed, weak), results)(arrays)
         try:
             with jax.enable_x64(True):
                 generic = Library.call(JaxArrays(jnp, None, None), operation, fixed | arrays)
-                return generic.astype(result.dtype)
+                return [
+                    x.astype(to.dtype) for x, to in zip(as_tuple(generic), results, strict=True)
+                ]
         except jax.errors.JAXTypeError:  # Something has to be read or checked on the host.
-            return jax.pure_callback(through_host, result, arrays)
+            return jax.pure_callback(through_host, results, arrays)
 
     @run.def_vmap
     def run_batch(size: int, is_batched: list[dict[str, bool]], arrays: Operands) -> Any:
@@ -83,19 +106,51 @@ def _staged(operation: Operation, fixed: Operands, arrays: Operands, platform: s
         whole = operation.over_batch(fixed | arrays, batched)
         if whole is None:
             each = {name: arrays[name] for name in batched}
-            return jax.lax.map(lambda one: run(arrays | one), each), True
+            return jax.lax.map(lambda one: run(arrays | one), each), [True] * len(results)
         widened, operands, axis = whole
         stacked = _staged(widened, fixed, {name: operands[name] for name in arrays}, platform)
-        return jnp.moveaxis(stacked, axis, 0), True
+        return [jnp.moveaxis(x, axis, 0) for x in stacked], [True] * len(results)
 
+    return list(run(arrays))
+
+
+def _with_gradient(operation: Operation, fixed: Operands, arrays: Operands, platform: str) -> Any:
+    def forward(primals: dict[str, Any]) -> Any:
+        if isinstance(operation, Pullback):
+            raise NotImplementedError(SECOND_DERIVATIVE)
+        perturbed = [name for name, primal in primals.items() if primal.perturbed]
+        for name in perturbed:
+            operation.check_differentiable(name)
+        arrays = {name: primal.value for name, primal in primals.items()}
+        return run(arrays), (arrays, dict.fromkeys(perturbed))
+
+    def backward(saved: Any, cotangents: list[Any]) -> tuple[Operands]:
+        arrays, perturbed = saved
+        # JAX's complex gradients are the conjugates of ours.
+        given = {
+            name: jnp.zeros(x.shape, x.dtype) if isinstance(x, SymbolicZero) else jnp.conj(x)
+            for name, x in zip(Pullback.COTANGENTS, cotangents, strict=False)
+        }
+        gradients = dict.fromkeys(arrays)
+        for name in perturbed:
+            (gradient,) = _with_gradient(Pullback(operation, name), fixed, arrays | given, platform)
+            gradients[name] = jnp.conj(gradient).astype(arrays[name].dtype)
+        return (gradients,)
+
+    @jax.custom_vjp
+    def run(arrays: Operands) -> list[Any]:
+        return _staged(operation, fixed, arrays, platform)
+
+    run.defvjp(forward, backward, symbolic_zeros=True)
     return run(arrays)
 
 
 @partial(jax.jit, static_argnums=(0, 2))
-def _compiled(pickled: bytes, arrays: Operands, platform: str) -> AnyArray:
+def _compiled(pickled: bytes, arrays: Operands, platform: str) -> Any:
     """As bytes, lists and NumPy arrays can be a key of JAX's cache."""
     operation, fixed = pickle.loads(pickled)
-    return _staged(operation, fixed, arrays, platform)
+    results = _with_gradient(operation, fixed, arrays, platform)
+    return tuple(results) if len(results) > 1 else results[0]
 
 
 class JaxArrays(Library):
@@ -119,9 +174,14 @@ class JaxArrays(Library):
         view = np.asarray(x)
         return view.item() if _is_weak_scalar(x) else view
 
+    def hand_over(self, name: str, x: AnyArray) -> Any:
+        if isinstance(x, jax.core.Tracer):
+            raise TypeError(f"{name} is traced by JAX, but the values are from another library")
+        return self.to_numpy(x)
+
     def call(self, operation: Operation, operands: Operands) -> Any:
         if self.owns(out := operands["out"]):
-            raise TypeError("out cannot be a JAX array, because those are immutable")
+            raise TypeError("a JAX array cannot be filled, because it is immutable")
         arrays = {name: x for name, x in operands.items() if self.owns(x)}
         is_traced = any(isinstance(x, jax.core.Tracer) for x in arrays.values())
         first = next(iter(arrays.values()))
@@ -129,7 +189,10 @@ class JaxArrays(Library):
             views = {name: self.to_numpy(x) for name, x in arrays.items()}
             result = operation.run(NUMPY, operands | views)
             device = first.device if first.committed else None
-            return out if out is not None else jnp.asarray(result, device=device)
+            if out is not None:
+                return out
+            with np.errstate(over="ignore"):  # In rounding to float32.
+                return jax.tree.map(lambda x: jnp.asarray(x, device=device), result)
         if out is not None:
             raise TypeError("out cannot be used with JAX arrays that are traced or on a device")
         platform = jax.default_backend() if is_traced else next(iter(first.devices())).platform

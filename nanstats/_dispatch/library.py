@@ -1,36 +1,18 @@
 """What the API needs of an array library, and how NumPy and any other namespace supply it."""
 
-from typing import Any, Protocol, Self
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from nanstats import _cy, _generic
 from nanstats._dispatch import wrappers
+from nanstats._dispatch.operation import Operands, Operation
 from nanstats._dispatch.wrappers import Unwrapped
-from nanstats._rules.dtypes import DType
-from nanstats._rules.request import Backend, Request
+from nanstats._rules.request import Backend
 from nanstats._rules.space import AnyArray, Space, is_on_host
 
-Operands = dict[str, Any]
-"""The arguments that may be arrays, by name: first the values, and "out" among the rest."""
-
-
-class Operation(Protocol):
-    """A public function with its options fixed. It can be pickled."""
-
-    @property
-    def parameters(self) -> tuple[str, ...]:
-        """The operands that are small, and are read on the host."""
-
-    def run(self, library: "Library", operands: Operands) -> Any: ...
-
-    def describe(self, operands: Operands) -> tuple[tuple[int, ...], DType]:
-        """Validate NumPy stand-ins, and give the result's shape and dtype."""
-
-    def over_batch(
-        self, operands: Operands, batched: set[str]
-    ) -> tuple[Self, Operands, int] | None:
-        """One call for all of the first axis of `batched`, and where that axis ends up."""
+_Result = TypeVar("_Result")
 
 
 class Library(Space):
@@ -66,7 +48,11 @@ class Library(Space):
         return is_array_api_obj(x) and array_namespace(x) is self.xp
 
     def admit(self, name: str, x: AnyArray) -> None:
-        """Refuse an array that would lose something on the way."""
+        """Refuse an array that cannot be computed with."""
+
+    def hand_over(self, name: str, x: AnyArray) -> Any:
+        """`x` for a call that another library runs."""
+        return self.to_numpy(x)
 
     def call(self, operation: Operation, operands: Operands) -> Any:
         for name in operation.parameters:
@@ -74,8 +60,16 @@ class Library(Space):
                 operands[name] = self.to_numpy(operands[name])
         return operation.run(self, operands)
 
-    def backend_for(self, values: AnyArray, request: Request) -> Backend:
-        return _generic
+    def backends(self) -> tuple[Backend, ...]:
+        """Those to try before the generic one."""
+        return ()
+
+    def compute(self, ask: Callable[[Backend], _Result | None]) -> _Result:
+        """The answer of the first backend that does not decline."""
+        for backend in (*self.backends(), _generic):
+            if (result := ask(backend)) is not None:
+                return result
+        raise AssertionError("the generic backend declined")
 
     def unwrap(self, x: Any, /) -> Unwrapped:
         if self.owns(x):
@@ -87,19 +81,21 @@ class Library(Space):
     def rewrap(self, source: Unwrapped, result: AnyArray, is_empty: AnyArray | None) -> Any:
         return result
 
-    def check_writeable(self, out: Any) -> None:
+    def check_writeable(self, out: Any, name: str = "out") -> None:
         from array_api_compat import is_writeable_array
 
         if not self.owns(out):
-            raise TypeError(f"out must be an array of {self.name}, not {type(out).__name__}")
+            raise TypeError(f"{name} must be an array of {self.name}, not {type(out).__name__}")
         if not is_writeable_array(out):
-            raise ValueError("out is read-only")
+            raise ValueError(f"{name} is read-only")
 
     def store(self, out: AnyArray, wrapped: Any, unit: Any) -> None:
         out[...] = self.cast(wrapped, self.dtype_of(out))
 
 
 class NumpyArrays(Library):
+    assigns_by_index = True
+
     def __init__(self, warns: bool) -> None:
         super().__init__(np, "cpu", "cpu")
         self.warns = warns
@@ -107,14 +103,14 @@ class NumpyArrays(Library):
     def call(self, operation: Operation, operands: Operands) -> Any:
         return operation.run(self, operands)
 
-    def backend_for(self, values: AnyArray, request: Request) -> Backend:
-        return _cy if _cy.supports(values, request) else _generic
+    def backends(self) -> tuple[Backend, ...]:
+        return (_cy,)
 
-    def check_writeable(self, out: Any) -> None:
+    def check_writeable(self, out: Any, name: str = "out") -> None:
         if not isinstance(out, np.ndarray):
-            raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+            raise TypeError(f"{name} must be a NumPy array, not {type(out).__name__}")
         if not out.flags.writeable:
-            raise ValueError("out is read-only")
+            raise ValueError(f"{name} is read-only")
 
     unwrap = staticmethod(wrappers.unwrap)
     rewrap = staticmethod(wrappers.rewrap)

@@ -7,13 +7,17 @@ import torch
 from torch.autograd import forward_ad
 
 from nanstats import gpu
+from nanstats._dispatch import torch_autograd
 from nanstats._dispatch.cuda_library import CudaLibrary
-from nanstats._dispatch.library import NUMPY, Operands, Operation
+from nanstats._dispatch.library import NUMPY
+from nanstats._dispatch.operation import Operands, Operation
 from nanstats._rules import dtypes
 from nanstats._rules.space import AnyArray, Array
 
 
-def _as_tensor(result: Any) -> torch.Tensor:
+def _as_tensor(result: Any) -> Any:
+    if isinstance(result, tuple):
+        return tuple(map(_as_tensor, result))
     array = np.asarray(result)
     if dtypes.is_bfloat16(array.dtype):
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
@@ -29,15 +33,19 @@ class TorchTensors(CudaLibrary):
         return isinstance(x, torch.Tensor)
 
     def admit(self, name: str, x: AnyArray) -> None:
-        is_tracked = x.requires_grad and torch.is_grad_enabled()
-        if is_tracked or forward_ad.unpack_dual(x).tangent is not None:
+        if forward_ad.unpack_dual(x).tangent is not None:
             raise RuntimeError(
-                f"{name} requires gradients, which nanstats does not compute: pass {name}.detach()"
+                f"{name} has a tangent, but nanstats has only reverse-mode gradients"
             )
         if x.layout is not torch.strided or x.is_nested:
             raise TypeError(f"{name} must be a dense tensor")
         if name == "out" and any(n > 1 and not s for n, s in zip(x.shape, x.stride(), strict=True)):
-            raise ValueError("out is read-only, because its elements share memory")
+            raise ValueError("the tensor to fill is read-only, because its elements share memory")
+
+    def hand_over(self, name: str, x: AnyArray) -> Array:
+        if x.requires_grad and torch.is_grad_enabled():
+            raise RuntimeError(f"{name} requires a gradient, but the values are not a tensor")
+        return self.to_numpy(x)
 
     def ordinal(self) -> int | None:
         return self.device.index if self.device.type == "cuda" and gpu.is_installed() else None
@@ -58,19 +66,28 @@ class TorchTensors(CudaLibrary):
         return view
 
     def call(self, operation: Operation, operands: Operands) -> Any:
-        if self.place != "cpu":
-            for name, x in operands.items():  # The kernels do not know of a pending negation.
-                if name != "out" and self.owns(x):
-                    operands[name] = x.resolve_neg()
-            return super().call(operation, operands)
+        if torch_autograd.is_needed(operands):
+            return torch_autograd.call(operation, operands)
+        return self.call_plainly(operation, operands)
+
+    def call_plainly(self, operation: Operation, operands: Operands) -> Any:
+        """On tensors that have memory, with no thought of gradients."""
         out = operands["out"]
         for name, x in operands.items():
             if isinstance(x, torch.Tensor):
-                operands[name] = self.to_numpy(x)
-        result = operation.run(NUMPY, operands)
-        if out is None:
-            return _as_tensor(result)
-        if self.owns(out):
-            # It may have been a copy, and autograd must learn of the change.
-            out.copy_(_as_tensor(result))
+                # The kernels do not know of a pending negation or conjugation.
+                operands[name] = (
+                    self.to_numpy(x) if self.place == "cpu" else x.resolve_neg().resolve_conj()
+                )
+        if self.place == "cpu":
+            result = operation.run(NUMPY, operands)
+        else:
+            result = super().call(operation, operands)
+        if self.place == "cpu" and (out is None or self.owns(out)):
+            result = _as_tensor(result)
+        if not self.owns(out):
+            return result
+        if out.is_neg() or out.is_conj():  # Then a copy was filled.
+            out.copy_(result)
+        torch.autograd.graph.increment_version(out)
         return out

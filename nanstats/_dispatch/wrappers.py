@@ -26,7 +26,7 @@ class Unwrapped(NamedTuple):
     """From astropy or pint."""
 
 
-def _is_pint(a: object) -> bool:
+def is_pint(a: object) -> bool:
     return hasattr(type(a), "m_as")
 
 
@@ -49,7 +49,7 @@ def _stack(sequence: Any) -> Unwrapped:
     """Join frames whose masks and units `asanyarray` would drop."""
     frames = [unwrap(item) for item in sequence]
     first = next((frame for frame in frames if frame.unit is not None), Unwrapped(np.empty(0)))
-    values = np.stack([_in_unit(frame, first.unit) for frame in frames])
+    values = np.stack([in_unit(frame, first.unit) for frame in frames])
     stacked = first._replace(values=values, mask=None, masked_like=None)
     masked = [frame.masked_like for frame in frames if frame.mask is not None]
     if not masked:
@@ -58,26 +58,33 @@ def _stack(sequence: Any) -> Unwrapped:
     return stacked._replace(mask=np.stack(mask), masked_like=masked[0])
 
 
-def _in_unit(source: Unwrapped, unit: Any) -> Any:
+def in_unit(source: Unwrapped, unit: Any) -> Any:
     if source.unit == unit or source.masked_like is np.ma.masked:
         return source.values
     if source.unit is None:
         raise TypeError(f"cannot mix values in {unit} with values that have no unit")
-    if _is_pint(source.like):
+    if is_pint(source.like):
         return type(source.like)(source.values, source.unit).m_as(unit)
     return source.unit.to(unit, source.values)
 
 
+def has_unit(x: Any) -> bool:
+    return is_pint(x) or _astropy_unit(x) is not None
+
+
+def with_unit(result: Any, source: Unwrapped, unit: Any) -> Any:
+    return type(source.like)(result, unit) if is_pint(source.like) else result << unit
+
+
 def magnitude(x: Any, unit: Any) -> Any:
     """`x` as a number of `unit` if it is a quantity, else as it is."""
-    has_unit = _is_pint(x) or _astropy_unit(x) is not None
-    return _in_unit(unwrap(x), "" if unit is None else unit) if has_unit else x
+    return in_unit(unwrap(x), "" if unit is None else unit) if has_unit(x) else x
 
 
 def unwrap(a: Any, /) -> Unwrapped:
     if type(a) is np.ndarray:
         return Unwrapped(a)
-    if _is_pint(a):
+    if is_pint(a):
         return unwrap(a.magnitude)._replace(like=a, unit=a.units)
     if isinstance(a, _SEQUENCES) and _may_hold_wrappers(a):
         return _stack(a)
@@ -125,7 +132,7 @@ def rewrap(source: Unwrapped, result: Array, is_empty: Array | None) -> Any:
     if is_empty is not None:
         mask = np.broadcast_to(is_empty, result.shape).copy()
         wrapped = _as_masked(wrapped, mask, source.masked_like)
-    return type(source.like)(wrapped, source.unit) if _is_pint(source.like) else wrapped
+    return type(source.like)(wrapped, source.unit) if is_pint(source.like) else wrapped
 
 
 def store(out: Any, wrapped: Any, unit: Any) -> None:

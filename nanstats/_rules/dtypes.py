@@ -43,6 +43,10 @@ def interpolated_dtype(values: DType, q: DType | None) -> DType:
     return selected_dtype(values) if kind(values) in "fc" else np.dtype(np.float64)
 
 
+def real_dtype(dtype: DType) -> DType:
+    return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
+
+
 def has_nan(dtype: DType) -> bool:
     """Whether the dtype has a NaN or a NaT."""
     return kind(dtype) in "fcmMO"

@@ -39,7 +39,63 @@ class Outcome(NamedTuple):
     """Over the kept axes. Required if the request has a mask."""
 
 
-class Backend(Protocol):
-    """Computes and never validates."""
+class Comparison(NamedTuple):
+    """A validated fmax or fmin. An operand without axes may be a NumPy array in any library."""
 
-    def quantiles(self, space: Space, values: AnyArray, request: Request) -> Outcome: ...
+    x1: AnyArray
+    x2: AnyArray
+    greater: bool
+    dtype: DType
+    shape: tuple[int, ...]
+    """Of the result. The operands and `where` broadcast to it."""
+    out: AnyArray | None
+    where: AnyArray | None
+    """Only with an `out`."""
+
+
+class Filling(NamedTuple):
+    """A validated index_fill."""
+
+    x: AnyArray
+    index: Array
+    """Ascending, without repeats, and not negative."""
+    axis: int
+    value: Array
+    """0-d, in the dtype of `x`."""
+    in_place: bool
+
+
+class Neighbours(NamedTuple):
+    """For each result of a `Request`: the values on either side, and its cotangent."""
+
+    low: AnyArray
+    high: AnyArray
+    cotangent: AnyArray
+
+
+class Backend(Protocol):
+    """Computes and never validates. None leaves the work to the next backend."""
+
+    def quantiles(self, space: Space, values: AnyArray, request: Request) -> Outcome | None: ...
+
+    def spread(
+        self,
+        space: Space,
+        values: AnyArray,
+        request: Request,
+        neighbours: Neighbours,
+        out: Array | None,
+    ) -> AnyArray | None:
+        """Give each neighbour its part of the cotangent, shared among the values that equal it.
+
+        `out` is a place that the backend may use for the result.
+        """
+
+    def extremes(self, space: Space, comparison: Comparison) -> AnyArray | None: ...
+
+    def fill(self, space: Space, filling: Filling) -> AnyArray | None: ...
+
+    def determinants(
+        self, space: Space, a: AnyArray, dtype: DType, as_logarithms: bool
+    ) -> tuple[AnyArray, ...] | None:
+        """The determinants, or their signs and logarithms."""

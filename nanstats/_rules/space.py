@@ -41,15 +41,28 @@ def _own_dtype(xp: Any, dtype: DType) -> Any:
 class Space:
     """An array-API namespace and one of its devices."""
 
+    assigns_by_index = False
+    """Whether `x[array] = ...` works, which the standard does not promise."""
+
     def __init__(self, xp: Any, device: Any, has_float64: bool = True) -> None:
         self.xp, self.device, self.has_float64 = xp, device, has_float64
 
     def dtype_of(self, x: AnyArray) -> DType:
         return x.dtype if isinstance(x.dtype, np.dtype) else _numpy_dtype(self.xp, x.dtype)
 
+    def numpy_dtype(self, dtype: Any) -> DType:
+        """`dtype` may be the library's own, or anything that NumPy takes."""
+        try:
+            found: DType = np.dtype(dtype)
+        except TypeError:
+            return _numpy_dtype(self.xp, dtype)
+        return found
+
     def holdable(self, dtype: DType) -> DType:
         """float32 stands in for float64 on a device without it."""
-        return dtype if self.has_float64 or dtype != np.float64 else np.dtype(np.float32)
+        if self.has_float64 or dtype not in (np.float64, np.complex128):
+            return dtype
+        return np.dtype(np.float32 if dtype.kind == "f" else np.complex64)
 
     def own_dtype(self, dtype: DType) -> Any:
         dtype = self.holdable(dtype)
@@ -59,7 +72,19 @@ class Space:
         return self.xp.empty(shape, dtype=self.own_dtype(dtype), device=self.device)
 
     def cast(self, x: AnyArray, dtype: DType) -> AnyArray:
+        if self.xp is np:  # It makes scalars of 0-d arrays.
+            return np.asarray(x, dtype)
         return self.xp.astype(x, self.own_dtype(dtype), copy=False)
+
+    def cast_gradient(self, x: AnyArray, dtype: DType) -> AnyArray:
+        """A real operand takes the real part."""
+        if self.dtype_of(x).kind == "c" and dtype.kind != "c":
+            x = self.xp.real(x)
+        return self.cast(x, dtypes.selected_dtype(dtype))
+
+    def sum_accurately(self, x: AnyArray, axes: tuple[int, ...] | None) -> AnyArray:
+        wide = self.own_dtype(np.promote_types(self.dtype_of(x), np.float64))
+        return self.xp.sum(x, axis=axes, dtype=wide)
 
     def from_numpy(self, x: Array) -> AnyArray:
         if self.xp is np:
@@ -77,6 +102,18 @@ class Space:
         if dtypes.is_bfloat16(dtype):
             return self.to_numpy(self.cast(x, np.dtype(np.float32))).astype(dtype)
         return np.from_dlpack(x) if is_on_host(x) else np.from_dlpack(x, device="cpu")
+
+    @property
+    def exact(self) -> "Space":
+        """Where small results can be worked on in float64: here, or else on the host."""
+        return self if self.has_float64 else HOST
+
+    def to_exact(self, x: AnyArray) -> AnyArray:
+        return x if self.has_float64 else self.to_numpy(x)
+
+    def from_exact(self, x: AnyArray, dtype: DType) -> AnyArray:
+        x = self.exact.cast(x, dtype)
+        return x if self.has_float64 else self.from_numpy(x)
 
 
 HOST = Space(np, "cpu")

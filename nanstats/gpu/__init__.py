@@ -4,12 +4,27 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from nanstats.gpu.launcher import Location, kernels_for
+from nanstats.gpu import extremes, linalg, order
+from nanstats.gpu.launcher import Launcher, Location
 
 if TYPE_CHECKING:
     from nanstats.gpu.runtime import CudaDevice
 
-__all__ = ["Location", "describe", "device", "is_installed", "kernels_for"]
+__all__ = ["Kernels", "Location", "describe", "device", "is_installed"]
+
+
+class Kernels(Launcher):
+    """The backend. It leaves filling and gradients to the library's own operations."""
+
+    quantiles = order.quantiles
+    extremes = extremes.extremes
+    determinants = linalg.determinants
+
+    def fill(self, *call: object) -> None:
+        return None
+
+    def spread(self, *call: object) -> None:
+        return None
 
 
 @cache

@@ -4,6 +4,7 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
+from nanstats._rules.space import AnyArray, Space
 from nanstats.gpu.structs import MOST_AXES, Walk
 
 Ints = tuple[int, ...]
@@ -28,19 +29,19 @@ class Layout(NamedTuple):
     """The kept axes in the order of the slices, slowest first."""
 
 
-def _merged(order: list[int], shape: Ints, planes: tuple[Ints, ...]) -> list[tuple[int, Ints]]:
+def merged(order: list[int], shape: Ints, planes: tuple[Ints, ...]) -> list[tuple[int, Ints]]:
     """Lengths and each plane's strides, fastest first."""
-    merged: list[tuple[int, Ints]] = []
+    axes: list[tuple[int, Ints]] = []
     for axis in order:
         strides = tuple(plane[axis] for plane in planes)
-        if merged and strides == tuple(merged[-1][0] * stride for stride in merged[-1][1]):
-            merged[-1] = merged[-1][0] * shape[axis], merged[-1][1]
+        if axes and strides == tuple(axes[-1][0] * stride for stride in axes[-1][1]):
+            axes[-1] = axes[-1][0] * shape[axis], axes[-1][1]
         elif shape[axis] > 1:
-            merged.append((shape[axis], strides))
-    return merged or [(1, (0,) * len(planes))]
+            axes.append((shape[axis], strides))
+    return axes or [(1, (0,) * len(planes))]
 
 
-def _walk(axes: list[tuple[int, Ints]]) -> Walk:
+def walk_of(axes: list[tuple[int, Ints]]) -> Walk:
     walk = Walk(size=math.prod(length for length, _ in axes), ndim=len(axes))
     for i, (_, strides) in enumerate(axes):
         length, before = axes[i - 1] if i else (1, (0,) * len(strides))
@@ -52,16 +53,31 @@ def _walk(axes: list[tuple[int, Ints]]) -> Walk:
     return walk
 
 
+def by_memory(strides: Ints) -> list[int]:
+    """The axes, fastest first. One that is broadcast counts as the slowest."""
+    return sorted(range(len(strides)), key=lambda axis: (abs(strides[axis]) or math.inf, -axis))
+
+
+def in_axis_order(space: Space, array: AnyArray, axes: Ints) -> AnyArray:
+    """A view of an array whose last axes were laid out in the order `axes`."""
+    if list(axes) == sorted(axes):
+        return array
+    lead = array.ndim - len(axes)
+    return space.xp.permute_dims(
+        array, (*range(lead), *(lead + axes.index(i) for i in sorted(axes)))
+    )
+
+
 @lru_cache(256)
 def layout_of(shape: Ints, planes: tuple[Ints, ...], axes: Ints) -> Layout | None:
     """`planes` has the strides of the values, then of any mask. None if there are too many axes."""
-    order = sorted(range(len(shape)), key=lambda axis: (abs(planes[0][axis]) or math.inf, -axis))
+    order = by_memory(planes[0])
     kept = [axis for axis in order if axis not in axes]
-    slices = _merged(kept, shape, planes)
-    positions = _merged([axis for axis in order if axis in axes], shape, planes)
+    slices = merged(kept, shape, planes)
+    positions = merged([axis for axis in order if axis in axes], shape, planes)
     if max(len(slices), len(positions)) > MOST_AXES:
         return None
     across, along = (abs(group[0][1][0]) or math.inf for group in (slices, positions))
-    walks = _walk(slices), _walk(positions)
+    walks = walk_of(slices), walk_of(positions)
     table = Shape(walks[0].size, walks[1].size, across < along, len(positions) == 1)
     return Layout(table, *walks, tuple(reversed(kept)))

@@ -8,7 +8,7 @@ import cupy
 
 from nanstats._rules.space import Array
 from nanstats.gpu.sources import Kernel
-from nanstats.gpu.steps import Limits, Step
+from nanstats.gpu.steps import Limits
 
 
 class _ForeignStream(NamedTuple):
@@ -41,15 +41,14 @@ class CudaDevice:
         memory = cupy.cuda.alloc(size)
         return memory.ptr, memory
 
-    def launch(self, step: Step, arguments: tuple[Array, ...]) -> None:
-        kernel = step.kernel
+    def launch(
+        self, kernel: Kernel, blocks: int, threads: int, shared_bytes: int, *arguments: Array
+    ) -> None:
         if kernel not in self._compiled:
             compiled = cupy.RawKernel(kernel.code, kernel.name, kernel.options)
             compiled.max_dynamic_shared_size_bytes = self.limits.shared_bytes
             self._compiled[kernel] = compiled
-        self._compiled[kernel](
-            (step.blocks,), (step.threads,), arguments, shared_mem=step.shared_bytes
-        )
+        self._compiled[kernel]((blocks,), (threads,), arguments, shared_mem=shared_bytes)
 
 
 def describe() -> str:

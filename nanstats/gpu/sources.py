@@ -3,26 +3,31 @@
 from importlib.resources import files
 from typing import NamedTuple
 
-_COMMON = ["job", "load", "finish", "team"]
-_FURTHER_FILES = {
-    "sort_slices": ["sort"],
-    "select_slices": [],
-    "guess_intervals": ["sort", "sieve"],
-    "count_intervals": ["sieve"],
-    "narrow_intervals": ["sieve"],
+_ORDER = ["job", "load", "finish", "team"]
+_FILES_BEFORE = {
+    "sort_slices": [*_ORDER, "sort"],
+    "select_slices": _ORDER,
+    "guess_intervals": [*_ORDER, "sort", "sieve"],
+    "count_intervals": [*_ORDER, "sieve"],
+    "narrow_intervals": [*_ORDER, "sieve"],
+    "compare_packs": ["numbers", "pairs"],
+    "compare_items": ["numbers", "pairs"],
+    "factor_matrices": ["numbers"],
 }
+MATRIX_ORDERS = (2, 4, 8, 16, 32)
 
 
 def key_counts(name: str, item_bytes: int) -> range:
-    """The numbers of keys for each thread that a kernel is built with."""
+    """The numbers of keys for each thread that a selection kernel is built with."""
     most = {"count_intervals": 8 if item_bytes == 8 else 16, "narrow_intervals": 4}.get(name, 32)
     return range({"sort_slices": 4, "select_slices": 20}.get(name, most), most + 1, 4)
 
 
 class Kernel(NamedTuple):
     name: str
-    item_bytes: int
-    keys: int
+    item_bytes: int = 0
+    keys: int = 0
+    """How many values a thread holds in its registers."""
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -32,17 +37,23 @@ class Kernel(NamedTuple):
     @property
     def code(self) -> str:
         """All in one text, because CuPy's cache does not look into included files."""
-        paths = ["_rules/quantile.hpp", "_rules/comparators.hpp"]
+        paths = [f"_rules/{part}.hpp" for part in ("formats", "quantile", "comparators", "product")]
         paths += [
-            f"gpu/kernels/{part}.cu" for part in (*_COMMON, *_FURTHER_FILES[self.name], self.name)
+            f"gpu/kernels/{part}.cu" for part in ("base", *_FILES_BEFORE[self.name], self.name)
         ]
         texts = (f'#line 1 "{path}"\n' + (files("nanstats") / path).read_text() for path in paths)
         return f"#define ITEM_BYTES {self.item_bytes}\n#define KEYS {self.keys}\n" + "".join(texts)
 
 
 ALL_KERNELS = [
-    Kernel(name, item_bytes, keys)
-    for name in _FURTHER_FILES
-    for item_bytes in (1, 2, 4, 8)
-    for keys in key_counts(name, item_bytes)
+    *(
+        Kernel(name, item_bytes, keys)
+        for name in _FILES_BEFORE
+        if "job" in _FILES_BEFORE[name]
+        for item_bytes in (1, 2, 4, 8)
+        for keys in key_counts(name, item_bytes)
+    ),
+    *(Kernel("compare_packs", item_bytes) for item_bytes in (1, 2, 4, 8)),
+    Kernel("compare_items"),
+    *(Kernel("factor_matrices", keys=order) for order in MATRIX_ORDERS),
 ]

@@ -1,4 +1,4 @@
-"""The structs of `kernels/job.cu`, which explains their fields."""
+"""The structs of the kernels, whose source explains their fields."""
 
 from ctypes import Structure, c_double, c_int, c_int64, c_uint64
 from enum import IntEnum
@@ -6,6 +6,7 @@ from enum import IntEnum
 from nanstats._rules import methods
 
 MOST_AXES = 8
+MOST_PLANES = 4
 MOST_QUANTILES = 128
 
 
@@ -27,7 +28,7 @@ class Walk(Structure):
         (c_int, "ndim"),
         (c_int * MOST_AXES, "shift"),
         (c_uint64 * MOST_AXES, "magic"),
-        (c_int64 * MOST_AXES * 2, "steps"),
+        (c_int64 * MOST_AXES * MOST_PLANES, "steps"),
     )
 
 
@@ -64,4 +65,28 @@ class Launch(Structure):
         (c_int64, "first_slice slices"),
         (c_int, "size_bits spread_bits staged"),
         (Sieve, "sieve"),
+    )
+
+
+class Numbers(Structure):
+    _fields_ = _fields((c_uint64, "data value"), (c_int, "format bytes"))
+
+
+class Pairs(Structure):
+    _fields_ = _fields(
+        (Walk, "walk"),
+        (Numbers, "x1 x2 out compared"),
+        (c_uint64, "where infinity"),
+        (c_int64, "first"),
+        (c_int, "greater"),
+    )
+
+
+class Matrices(Structure):
+    _fields_ = _fields(
+        (Walk, "batch"),
+        (Numbers, "entries"),
+        (c_int64, "row_step column_step"),
+        (c_uint64, "values logarithms"),
+        (c_int, "order format"),
     )

@@ -25,11 +25,7 @@ if "libasan" in os.environ.get("LD_PRELOAD", ""):
     # Fibers have stacks that the sanitizer does not know of, so it watches only the heap.
     FLAGS += ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "--param=asan-stack=0"]
 
-ENTRY = """
-extern "C" void entry(const void* const* arguments) {
-    %s(*(const Job*)arguments[0], *(const Launch*)arguments[1]);
-}
-"""
+ENTRY = 'extern "C" void entry(const void* const* arguments) { call_with(%s, arguments); }'
 
 
 def _built(code):
@@ -72,7 +68,7 @@ class EmulatedDevice:
 
     def __init__(self, shared_bytes=227 * 1024, edit=str):
         self.limits = Limits(multiprocessors=2, shared_bytes=shared_bytes)
-        self.edit, self.dice, self.steps = edit, random.Random(0), []
+        self.edit, self.dice, self.launched = edit, random.Random(0), []
 
     def entered(self, stream):
         return nullcontext()
@@ -81,13 +77,13 @@ class EmulatedDevice:
         memory = np.full(size, self.dice.randrange(256), np.uint8)
         return memory.ctypes.data, memory
 
-    def launch(self, step, arguments):
-        assert 0 < step.blocks < 2**31
-        assert step.threads in (32, 64, 128, 256, 512, 1024)
-        assert step.shared_bytes <= self.limits.shared_bytes
-        self.steps.append(step)
+    def launch(self, kernel, blocks, threads, shared_bytes, *arguments):
+        assert 0 < blocks < 2**31
+        assert threads in (32, 64, 128, 256, 512, 1024)
+        assert shared_bytes <= self.limits.shared_bytes
+        self.launched.append(kernel)
         pointers = (ctypes.c_void_p * len(arguments))(*(a.ctypes.data for a in arguments))
-        sizes = step.blocks, step.threads, step.shared_bytes
+        sizes = blocks, threads, shared_bytes
         run_grid, seed = _run_grid(), self.dice.getrandbits(30)
-        if fault := run_grid(_entry(step.kernel, self.edit), pointers, *sizes, seed):
-            raise RuntimeError(f"{step.kernel}: {fault.decode()}")
+        if fault := run_grid(_entry(kernel, self.edit), pointers, *sizes, seed):
+            raise RuntimeError(f"{kernel}: {fault.decode()}")

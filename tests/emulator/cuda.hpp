@@ -27,10 +27,29 @@ uint64_t meet(Meeting who, int line, uint64_t value, int lane);
 #define __syncthreads_or(value) (__syncthreads_count(value) != 0)
 #define __shfl_xor_sync(all, value, lanes) shuffle(__LINE__, value, threadIdx.x % 32 ^ (lanes))
 #define __shfl_up_sync(all, value, lanes) shuffle(__LINE__, value, int(threadIdx.x % 32) - (lanes))
+#define __shfl_sync(all, value, lane, width) \
+    shuffle(__LINE__, value, threadIdx.x % 32 / (width) * (width) + (lane))
+#define __any_sync(all, value) any_lane(__LINE__, value)
 
 template <class T>
 T shuffle(int line, T value, int lane) {
     return T(meet(WARP, line, value, lane < 0 ? threadIdx.x % 32 : lane));
+}
+
+inline bool any_lane(int line, bool value) {
+    for (int lanes = 1; lanes < 32; lanes *= 2)
+        value |= shuffle(line, value, threadIdx.x % 32 ^ lanes);
+    return value;
+}
+
+template <class Only>
+void call_with(void (*kernel)(Only), const void* const* arguments) {
+    kernel(*(const Only*)arguments[0]);
+}
+
+template <class First, class Second>
+void call_with(void (*kernel)(First, Second), const void* const* arguments) {
+    kernel(*(const First*)arguments[0], *(const Second*)arguments[1]);
 }
 
 template <class T>

@@ -28,7 +28,7 @@ def main(file, line):
     for shape, quantiles in CASES * 3:
         a, q = rng.standard_normal(shape, "f4"), np.linspace(0.1, 0.9, quantiles)
         expected = nanstats.nanquantile(a, q, 1)
-        NUMPY.backend_for = lambda *_: bridge
+        NUMPY.backends = lambda: (bridge,)
         # `where` keeps the call away from the CPU's shortcut.
         if not np.array_equal(nanstats.nanquantile(a, q, 1, where=[True]), expected):
             sys.exit("wrong result")

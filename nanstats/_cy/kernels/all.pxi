@@ -1,9 +1,10 @@
 # The kernels, from the bottom up. Each instruction set compiles them into its own module.
 
+cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
-from libc.math cimport INFINITY, cbrt, ceil, floor, sqrt
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.math cimport INFINITY, NAN, cbrt, ceil, fabs, floor, hypot, sqrt
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport labs, qsort
 from libc.string cimport memcpy, memset
 
@@ -13,6 +14,7 @@ from nanstats._cy.threads cimport *
 cnp.import_array()
 
 include "base.pxi"
+include "calls.pxi"
 include "layout.pxi"
 include "lookahead.pxi"
 include "fetch.pxi"
@@ -32,3 +34,9 @@ include "long_slices.pxi"
 include "weighted.pxi"
 include "entry.pxi"
 include "shortcut.pxi"
+include "spread.pxi"
+include "extremes.pxi"
+include "fill.pxi"
+include "determinant.pxi"
+include "small_matrices.pxi"
+include "large_matrices.pxi"

@@ -2,13 +2,10 @@
 
 from cpython.ref cimport Py_INCREF
 
-from nanstats._rules.messages import BAD_WEIGHTS_MESSAGE
-
 cdef extern from *:
     object PyArray_NewFromDescr(void* subtype, cnp.dtype descr, int nd, index_t* dims,
                                 index_t* strides, void* data, int flags, void* obj)
     char PyArray_Type
-    int raise_pending "-!!PyErr_Occurred"() except -1
 
 
 cdef bint suits_lanes(const Job* job) noexcept nogil:
@@ -77,18 +74,12 @@ cdef inline double estimate_seconds(const Job* job) noexcept nogil:
 cdef int run(Job* job) except -1:
     cdef double seconds = estimate_seconds(job)
     begin_call(&job.call, seconds)
-    if seconds < 2e-6:  # Giving up the GIL would be a large part of the call.
+    if seconds < SECONDS_WITH_GIL:
         run_kernel(job)
     else:
         with nogil:
             run_kernel(job)
-    end_call(&job.call)
-    if job.call.status != RUNNING:
-        raise_pending()  # What a signal handler raised.
-        if job.call.status == NO_MEMORY:
-            raise MemoryError("nanstats could not allocate scratch memory")
-        raise ValueError(BAD_WEIGHTS_MESSAGE)
-    return 0
+    return conclude(&job.call)
 
 
 cdef int compare_quantiles(const void* a, const void* b) noexcept nogil:
@@ -165,6 +156,19 @@ cdef inline Method as_method(tuple row) except *:
     return Method(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7])
 
 
+cdef bytearray set_request(Job* job, request, nodata_bits):
+    """Follows `set_values`. Returns memory that must outlive the job."""
+    cdef cnp.ndarray q = request.q.astype("f8", order="C").reshape(-1)
+    cdef bytearray ordered = bytearray(q.size * sizeof(Quantile))
+    set_quantiles(job, <Quantile*><char*>ordered, <double*>cnp.PyArray_DATA(q), q.size)
+    job.source.skips_nan = request.skips_nan
+    job.source.has_nodata = nodata_bits is not None
+    job.source.nodata = nodata_bits or 0
+    job.method = as_method(tuple(request.method))
+    job.interpolates, job.median = request.method.interpolates, request.is_median
+    return ordered
+
+
 def quantiles(cnp.ndarray values, request, nodata_bits):
     """Run a `Request` on an array of a supported dtype that is not empty.
 
@@ -173,16 +177,11 @@ def quantiles(cnp.ndarray values, request, nodata_bits):
     cdef Job job
     cdef AxisOrder kept
     cdef uint64_t axes = sum([1 << axis for axis in request.axes])
-    cdef cnp.ndarray q = request.q.astype("f8", order="C").reshape(-1), result, is_empty = None
-    cdef bytearray ordered = bytearray(q.size * sizeof(Quantile))
+    cdef cnp.ndarray result, is_empty = None
     set_values(&job, &kept, values, axes, request.where, request.mask, request.weights)
-    set_quantiles(&job, <Quantile*><char*>ordered, <double*>cnp.PyArray_DATA(q), q.size)
-    job.source.skips_nan = request.skips_nan
-    job.source.has_nodata = nodata_bits is not None
-    job.source.nodata = nodata_bits or 0
-    job.method = as_method(tuple(request.method))
-    job.interpolates, job.median = request.method.interpolates, request.is_median
-    result = new_result(request.dtype, q.size if request.q.ndim else -1, values, &kept, axes)
+    _kept_alive = set_request(&job, request, nodata_bits)
+    result = new_result(request.dtype, job.n_quantiles if request.q.ndim else -1, values, &kept,
+                        axes)
     set_result(&job, request.dtype, cnp.PyArray_BYTES(result))
     if request.mask is not None:
         is_empty = new_result(cnp.PyArray_DescrFromType(cnp.NPY_BOOL), -1, values, &kept, axes)

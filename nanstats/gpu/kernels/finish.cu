@@ -12,18 +12,6 @@ RULE Ranks ranks_of(const Job& job, int quantile, Index valid) {
     return {Index(position.low), Index(position.high), position.fraction};
 }
 
-// A precision that is known only at run time. All threads take the same branch.
-template <bool MayBeShort = ITEM_BYTES <= 2>
-struct AnyPrecision {
-    int format;
-
-    RULE double operator()(double x) const {
-        if (format == FLOAT) return Precision<float>()(x);
-        if (!MayBeShort || format == DOUBLE || format >= SIGNED) return x;
-        return format == HALF ? Precision<Half>()(x) : Precision<BFloat>()(x);
-    }
-};
-
 RULE double value_of(const Source& source, Key key) {
     Key ordered = key + Key(source.least), raw = flipped(source, ordered);
     if (source.format == SIGNED) return SignedKey(ordered);
@@ -40,7 +28,7 @@ RULE double blend(const Job& job, Key low, Key high, double fraction) {
                                     source.format == UNSIGNED, job.median);
     }
     double a = value_of(source, low), b = value_of(source, high);
-    AnyPrecision<> as_value{source.format}, as_result{job.precision};
+    AnyPrecision<ITEM_BYTES <= 2> as_value{source.format}, as_result{job.precision};
     return job.median ? middle(a, b, as_result) : interpolate(a, b, fraction, as_value, as_result);
 }
 
@@ -54,9 +42,6 @@ RULE void finish(const Job& job, Index slice, int quantile, Index valid, Key low
         return;
     }
     double value = valid > 0 ? blend(job, low, high, fraction) : same_bits<double>(job.filler);
-    if (job.stored != job.precision) value = AnyPrecision<true>{job.stored}(value);
-    if (job.stored == DOUBLE) put(value, (double*)job.result + at);
-    else if (job.stored == FLOAT) put(value, (float*)job.result + at);
-    else if (job.stored == HALF) put(value, (Half*)job.result + at);
-    else put(value, (BFloat*)job.result + at);
+    if (job.stored != job.precision) value = AnyPrecision<>{job.stored}(value);
+    put_as(job.stored, value, job.result, at);
 }

@@ -1,8 +1,5 @@
-// What a kernel is given. structs.py mirrors these structs and fills them.
+// What a kernel of the order statistics is given.
 // Each kernel is compiled for one ITEM_BYTES, and for the number of KEYS that a thread holds.
-
-typedef long long Index;
-typedef unsigned long long Bits;
 
 // A key is an unsigned integer that sorts as its value does. Missing values become the top key.
 // A valid value may be the top key too, so they are counted, and ranks never reach past the count.
@@ -24,19 +21,9 @@ constexpr int MOST_THREADS = 1024;
 #endif
 
 constexpr Key TOP = ~Key(0);
-constexpr int KEY_BITS = 8 * sizeof(Key), MOST_AXES = 8, MOST_QUANTILES = 128;
+constexpr int KEY_BITS = 8 * sizeof(Key), MOST_QUANTILES = 128;
 
 enum Plane { VALUES, SHOWN };
-enum Format { DOUBLE, FLOAT, HALF, BFLOAT, SIGNED, UNSIGNED, BOOL };
-
-// A group of axes, fastest first, seen as one. Each axis divides the index by the length of the
-// one before, by way of `magic` and `shift`, and adds the quotient times its step.
-struct Walk {
-    Index size;
-    int ndim, shift[MOST_AXES];
-    Bits magic[MOST_AXES];
-    Index steps[2][MOST_AXES];
-};
 
 struct Source {
     const char* planes[2];

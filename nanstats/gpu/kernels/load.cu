@@ -1,15 +1,5 @@
 // Items to keys. The only code that knows strides, masks and nodata.
 
-RULE Index offset(const Walk& walk, Plane plane, Index index) {
-    Index bytes = index * walk.steps[plane][0];
-#pragma unroll 1
-    for (int axis = 1; axis < walk.ndim; axis++) {
-        index = __umul64hi(2 * Bits(index), walk.magic[axis]) >> walk.shift[axis];
-        bytes += index * walk.steps[plane][axis];
-    }
-    return bytes;
-}
-
 RULE const char* slice_start(const Source& source, Plane plane, Index slice) {
     return source.planes[plane] + offset(source.slices, plane, slice);
 }

@@ -1,7 +1,5 @@
 // The threads that share a slice, and what they compute together.
 
-constexpr unsigned WHOLE_WARP = 0xffffffff;
-
 // A block works on a tile of slices, which are its columns. Threads are dealt out so that
 // adjacent ones read adjacent memory, whether that runs along the slices or across them.
 struct Team {

@@ -1,0 +1,237 @@
+"""fmax and fmin."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nanstats import _dispatch
+from nanstats._api import validate
+from nanstats._autodiff.elementwise import pull_back_extreme
+from nanstats._dispatch import wrappers
+from nanstats._dispatch.library import NUMPY, Library
+from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
+from nanstats._dispatch.wrappers import Unwrapped
+from nanstats._rules import dtypes
+from nanstats._rules.request import Comparison
+from nanstats._rules.space import AnyArray, Array
+
+_NUMBERS = (int, float, complex)
+_ARRAYS = ("x1", "x2", "where")
+
+
+def _unwrapped(library: Library, x: Any) -> Unwrapped:
+    """Numbers stay on the host, and Python's stay as they are: they adapt to the other's dtype."""
+    if type(x) in _NUMBERS:
+        return Unwrapped(x)
+    is_number = isinstance(x, (bool, np.generic, np.ndarray)) and not np.ndim(x)
+    return NUMPY.unwrap(x) if is_number else library.unwrap(x)
+
+
+def _in_one_unit(sources: list[Unwrapped]) -> list[Unwrapped]:
+    unit = next((source.unit for source in sources if source.unit is not None), None)
+    if unit is None:
+        return sources
+    return [
+        source
+        if type(source.values) in _NUMBERS and not 0 < abs(source.values) < np.inf
+        else source._replace(values=wrappers.in_unit(source, unit), unit=unit)
+        for source in sources
+    ]
+
+
+def _skip_masked(comparison: Comparison, sources: list[Unwrapped], result: Array) -> Array:
+    """Let a masked entry lose. Returns where both are masked."""
+    first, second = (False if source.mask is None else source.mask for source in sources)
+    shown = True if comparison.where is None else comparison.where
+    for mask, other in (first, comparison.x2), (second, comparison.x1):
+        np.copyto(result, other.astype(comparison.dtype, copy=False), "unsafe", mask & shown)
+    both: Array = np.broadcast_to(first & second & shown, result.shape)
+    if dtypes.has_nan(result.dtype):
+        np.copyto(result, validate.scalar(np.nan, result.dtype, "out"), where=both)
+    return both
+
+
+@dataclass(slots=True)
+class Extreme(Operation):
+    """Its operands are x1, x2, where and out."""
+
+    greater: bool
+    dtype: Any
+    keeps_out: bool
+    """Whether `out` is the user's, whose entries stay where `where` is False."""
+
+    data = ("x1", "x2")
+    takes_out = True
+
+    def _dtype(self, library: Library, sources: list[Unwrapped]) -> dtypes.DType:
+        given = [type(x) if type(x) in _NUMBERS else library.dtype_of(x) for x, *_ in sources]
+        asked = None if self.dtype is None else library.numpy_dtype(self.dtype)
+        for dtype in (*given, asked):
+            if isinstance(dtype, np.dtype) and dtypes.kind(dtype) == "?":
+                raise TypeError(f"the dtype {dtype} is not supported")
+        return np.fmax.resolve_dtypes((*given, None), signature=(None, None, asked))[2]
+
+    def _validated(
+        self, library: Library, operands: Operands
+    ) -> tuple[Comparison, list[Unwrapped]]:
+        sources = _in_one_unit([_unwrapped(library, operands[name]) for name in self.data])
+        dtype, where, out = self._dtype(library, sources), operands["where"], operands["out"]
+        x1, x2 = (np.asarray(x, dtype) if type(x) in _NUMBERS else x for x, *_ in sources)
+        where = None if where is True else library.unwrap(where)
+        shapes = [x1.shape, x2.shape, () if where is None else where.values.shape]
+        if out is not None:
+            library.check_writeable(out)
+            shapes.append(out.shape)
+        shape = np.broadcast_shapes(*map(tuple, shapes))
+        if out is not None:
+            validate.out(library, out, shape, dtype, same_kind=True)
+        if where is not None:
+            where = validate.shown(library, where, shape)
+        return Comparison(x1, x2, self.greater, dtype, shape, out, where), sources
+
+    def _blank(self, library: Library, comparison: Comparison) -> AnyArray:
+        """Where the result goes if not all of it is computed. What is left out is missing."""
+        out, dtype = comparison.out, comparison.dtype
+        if self.keeps_out:
+            return out
+        blank = validate.scalar(np.nan, dtype, "") if dtypes.has_nan(dtype) else np.zeros((), dtype)
+        if out is None:
+            everywhere = library.xp.broadcast_to(library.from_numpy(blank), comparison.shape)
+            return library.xp.asarray(everywhere, copy=True)
+        out[...] = library.from_numpy(blank)
+        return out
+
+    def run(self, library: Library, operands: Operands) -> Any:
+        out = operands["out"]
+        if library is NUMPY and out is None and operands["where"] is True and self.dtype is None:
+            result = _dispatch.quick_extremes(operands["x1"], operands["x2"], self.greater)
+            if result is not None:
+                return result
+        comparison, sources = self._validated(library, operands)
+        if comparison.where is not None:
+            comparison = comparison._replace(out=self._blank(library, comparison))
+        if library.xp is np:
+            return self._run_wrapped(library, comparison, sources, out)
+        return library.compute(lambda backend: backend.extremes(library, comparison))
+
+    def _run_wrapped(
+        self, library: Library, comparison: Comparison, sources: list[Unwrapped], out: Any
+    ) -> Any:
+        """With NumPy's masks, units and subclasses."""
+        like = next((source for source in sources if source.like is not None), sources[0])
+        masked = [source.masked_like for source in sources if source.mask is not None]
+        is_plain = not masked and (out is None or type(out) in (np.ndarray, np.memmap))
+        if out is not None and not is_plain:  # Nothing is written until all is known to fit.
+            comparison = comparison._replace(out=wrappers.unwrap(out).values.copy())
+            if comparison.where is not None and wrappers.unwrap(out).unit != like.unit:
+                raise ValueError("with where=, out must have the unit of the result")
+        result = np.asarray(library.compute(lambda backend: backend.extremes(library, comparison)))
+        if out is not None and is_plain:
+            return out
+        is_empty = _skip_masked(comparison, sources, result) if masked else None
+        if hasattr(out, "mask"):
+            untouched = np.False_ if comparison.where is None else out.mask & ~comparison.where
+            is_empty, masked = np.asarray(untouched | (is_empty is not None and is_empty)), [out]
+        elif out is not None and is_empty is not None:
+            if is_empty.any() and not dtypes.has_nan(result.dtype):
+                raise ValueError(
+                    f"both entries are masked, and out of dtype {out.dtype} has no NaN"
+                )
+            is_empty = None
+        like = like._replace(masked_like=masked[0] if masked else None)
+        wrapped = wrappers.rewrap(like, result, is_empty)
+        if out is None:
+            return wrapped
+        wrappers.store(out, wrapped, like.unit)
+        return out
+
+    def describe(self, operands: Operands) -> list[Spec]:
+        comparison, _ = self._validated(NUMPY, operands)
+        return [(comparison.shape, comparison.dtype)]
+
+    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
+        ndims = {name: np.ndim(operands[name]) - (name in batched) for name in _ARRAYS}
+        aligned = {
+            name: operands[name][(slice(None), *[None] * (max(ndims.values()) - ndims[name]))]
+            for name in batched
+        }
+        return self, operands | aligned, 0
+
+    def pull_back(
+        self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]
+    ) -> AnyArray:
+        comparison, sources = self._validated(library, operands)
+        masks = [source.mask for source in sources]
+        return pull_back_extreme(library, comparison, masks, self.data.index(name), cotangents[0])
+
+
+def _extreme(greater: bool, x1: Any, x2: Any, out: Any, where: Any, dtype: Any) -> Any:
+    if type(out) is tuple and len(out) == 1:
+        (out,) = out
+    operands = {"x1": x1, "x2": x2, "where": where, "out": out}
+    return _dispatch.call(Extreme(greater, dtype, out is not None), operands)
+
+
+_DOC = """The elementwise {extreme} of two arrays, in which a NaN loses to a number.
+
+`numpy.{extreme}` gives NaN wherever either operand is NaN. This gives NaN only where
+both are. A masked entry loses likewise, and {zero} wins between two zeros.
+
+Parameters
+----------
+x1, x2 : array_like
+    Of any array library. They are broadcast and promoted as in NumPy.
+out : array, optional
+    An array to fill and return. It may overlap the operands.
+where : array_like of bool, optional
+    Where False, `out` keeps its entry. Without `out`, the result there is NaN, or
+    0 if its dtype has no NaN.
+dtype : dtype, optional
+    The dtype to compare in, and of the result.
+
+Returns
+-------
+array or scalar
+    Of the operands' library and on their device.
+
+Examples
+--------
+>>> nanstats.{name}([2, 3, np.nan], [1, np.nan, 5])
+{result}
+"""
+
+
+def fmax(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    out: AnyArray | None = None,
+    *,
+    where: ArrayLike = True,
+    dtype: Any = None,
+) -> Any:
+    if type(x1) is np.ndarray and out is None and where is True and dtype is None:
+        result = _dispatch.quick_extremes(x1, x2, True)
+        if result is not None:
+            return result
+    return _extreme(True, x1, x2, out, where, dtype)
+
+
+def fmin(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    out: AnyArray | None = None,
+    *,
+    where: ArrayLike = True,
+    dtype: Any = None,
+) -> Any:
+    if type(x1) is np.ndarray and out is None and where is True and dtype is None:
+        result = _dispatch.quick_extremes(x1, x2, False)
+        if result is not None:
+            return result
+    return _extreme(False, x1, x2, out, where, dtype)
+
+
+fmax.__doc__ = _DOC.format(name="fmax", extreme="maximum", zero="+0", result="array([2., 3., 5.])")
+fmin.__doc__ = _DOC.format(name="fmin", extreme="minimum", zero="-0", result="array([1., 3., 5.])")

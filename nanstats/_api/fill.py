@@ -1,0 +1,131 @@
+"""index_fill and index_fill_."""
+
+import operator
+from dataclasses import dataclass, replace
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import ArrayLike
+
+from nanstats import _dispatch
+from nanstats._api import validate
+from nanstats._autodiff.elementwise import pull_back_fill
+from nanstats._dispatch import wrappers
+from nanstats._dispatch.library import NUMPY, Library
+from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
+from nanstats._dispatch.wrappers import Unwrapped
+from nanstats._rules import dtypes
+from nanstats._rules.request import Filling
+from nanstats._rules.space import AnyArray
+
+
+@dataclass(slots=True)
+class IndexFill(Operation):
+    """Its operands are x, index and value. In place, out is x as well."""
+
+    axis: Any
+
+    data = ("x",)
+    parameters = ("index", "value")
+
+    @property
+    def differentiable(self) -> tuple[str, ...]:
+        return "x", "value"
+
+    def _axis(self, ndim: int) -> int:
+        try:
+            return normalize_axis_index(operator.index(self.axis), ndim)
+        except TypeError:
+            raise TypeError(f"axis must be an integer, not {self.axis!r}") from None
+
+    def _validated(self, library: Library, operands: Operands) -> tuple[Filling, Unwrapped]:
+        out, source = operands["out"], library.unwrap(operands["x"])
+        if out is not None:
+            library.check_writeable(out.magnitude if wrappers.is_pint(out) else out, "x")
+            source = library.unwrap(out)
+        x = source.values
+        axis = self._axis(x.ndim)
+        index = validate.index(operands["index"], x.shape[axis])
+        value = wrappers.magnitude(operands["value"], source.unit)
+        value = validate.scalar(value, library.dtype_of(x), "value")
+        return Filling(x, index, axis, value, out is not None), source
+
+    def run(self, library: Library, operands: Operands) -> Any:
+        (filling, source), out = self._validated(library, operands), operands["out"]
+        mask = source.mask
+        if mask is not None:  # A filled entry is no longer masked.
+            if getattr(source.masked_like, "hardmask", False):
+                raise ValueError("x has a hard mask, which forbids assignment")
+            mask = mask.copy()
+            mask[(*[slice(None)] * filling.axis, filling.index)] = False
+        filled = library.compute(lambda backend: backend.fill(library, filling))
+        if out is None:
+            return library.rewrap(source, filled, mask)
+        if mask is not None and source.mask is not None and source.mask.any():
+            source.masked_like.mask[...] = mask
+        return out
+
+    def describe(self, operands: Operands) -> list[Spec]:
+        x = self._validated(NUMPY, operands)[0].x
+        return [(x.shape, dtypes.selected_dtype(x.dtype))]
+
+    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
+        if batched != {"x"}:
+            return None
+        return replace(self, axis=self._axis(operands["x"].ndim - 1) + 1), operands, 0
+
+    def pull_back(
+        self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]
+    ) -> AnyArray:
+        filling, source = self._validated(library, operands)
+        gradient = pull_back_fill(library, filling, source.mask, name == "value", cotangents[0])
+        given = np.result_type(operands["value"]) if name == "value" else None
+        if given is None or type(operands["value"]) in (int, float, complex):
+            return gradient
+        return library.cast_gradient(gradient, given)
+
+
+def index_fill(x: ArrayLike, index: ArrayLike, axis: SupportsIndex, value: Any) -> Any:
+    """A copy of `x` with the positions `index` along `axis` set to `value`.
+
+    Parameters
+    ----------
+    x : array_like
+        Of any array library and dtype.
+    index : array_like of int
+        One-dimensional. Positions may be negative or repeated.
+    axis : int
+        The axis that `index` refers to.
+    value : scalar or 0-d array
+        It must fit the dtype of `x`; a float is rounded.
+
+    Returns
+    -------
+    array
+        Of the library, device and dtype of `x`. Filled entries are not masked.
+
+    Examples
+    --------
+    >>> nanstats.index_fill(np.eye(3, 4), [0, 2], 1, -1)
+    array([[-1.,  0., -1.,  0.],
+           [-1.,  1., -1.,  0.],
+           [-1.,  0., -1.,  0.]])
+    """
+    return _dispatch.call(IndexFill(axis), {"x": x, "index": index, "value": value, "out": None})
+
+
+def index_fill_(x: AnyArray, index: ArrayLike, axis: SupportsIndex, value: Any) -> Any:
+    """Like `index_fill`, but changes `x` and returns it. After an error, `x` is unchanged.
+
+    Examples
+    --------
+    >>> x = np.arange(5)
+    >>> nanstats.index_fill_(x, [-1, 1], 0, 9) is x
+    True
+    >>> x
+    array([0, 9, 2, 3, 9])
+    """
+    if x is None:
+        raise TypeError("x must be an array, not None")
+    return _dispatch.call(IndexFill(axis), {"x": x, "index": index, "value": value, "out": x})

@@ -1,0 +1,137 @@
+"""det and slogdet."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.linalg import LinAlgError
+from numpy.typing import ArrayLike
+
+from nanstats import _dispatch
+from nanstats._autodiff.linalg import pull_back_det, pull_back_slogdet
+from nanstats._dispatch import wrappers
+from nanstats._dispatch.library import NUMPY, Library
+from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
+from nanstats._dispatch.wrappers import Unwrapped
+from nanstats._rules import dtypes
+from nanstats._rules.space import AnyArray
+
+
+class SlogdetResult(NamedTuple):
+    sign: Any
+    logabsdet: Any
+
+
+@dataclass(slots=True)
+class Determinant(Operation):
+    """Its only operand is a."""
+
+    as_logarithms: bool
+
+    data = ("a",)
+
+    def _validated(self, library: Library, operands: Operands) -> tuple[Unwrapped, dtypes.DType]:
+        source = library.unwrap(operands["a"])
+        a, given = source.values, library.dtype_of(source.values)
+        if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+            raise LinAlgError(
+                f"the last two axes must be square, but the shape is {tuple(a.shape)}"
+            )
+        if (
+            given.char not in "fdFD"
+            and dtypes.kind(given) not in "biu"
+            or dtypes.is_bfloat16(given)
+        ):
+            raise TypeError(f"the dtype {given} has no determinant: cast it to float32 or float64")
+        dtype = dtypes.interpolated_dtype(given, None)
+        if source.unit is not None and self.as_logarithms:
+            source = Unwrapped(wrappers.in_unit(source, ""), *source[1:3])
+        if source.mask is not None and source.mask.any():
+            source = source._replace(
+                values=np.where(source.mask, dtype.type(np.nan), source.values)
+            )
+        return source, dtype
+
+    def run(self, library: Library, operands: Operands) -> Any:
+        results = None
+        if library is NUMPY:
+            results = _dispatch.quick_determinants(operands["a"], self.as_logarithms)
+        if results is None:
+            source, dtype = self._validated(library, operands)
+            a, mask = source.values, source.mask
+            found = library.compute(lambda b: b.determinants(library, a, dtype, self.as_logarithms))
+            plain = source._replace(like=None)
+            is_masked = None if mask is None else np.asarray(mask.any(axis=(-2, -1)))
+            results = tuple(library.rewrap(plain, result, is_masked) for result in found)
+            if source.unit is not None:
+                results = (wrappers.with_unit(results[0], source, source.unit ** a.shape[-1]),)
+        return results if self.as_logarithms else results[0]
+
+    def describe(self, operands: Operands) -> list[Spec]:
+        source, dtype = self._validated(NUMPY, operands)
+        both = dtype, dtypes.real_dtype(dtype)
+        return [(source.values.shape[:-2], one) for one in both[: 1 + self.as_logarithms]]
+
+    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
+        return (self, operands, 0) if operands["a"].ndim > 2 else None
+
+    def pull_back(
+        self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]
+    ) -> AnyArray:
+        source, dtype = self._validated(library, operands)
+        rule = pull_back_slogdet if self.as_logarithms else pull_back_det
+        gradient = library.cast(rule(library, source.values, *cotangents), dtype)
+        if source.mask is not None:
+            gradient[source.mask.any(axis=(-2, -1))] = 0
+        return gradient
+
+
+def det(a: ArrayLike) -> Any:
+    """The determinants of square matrices, by LU with partial pivoting.
+
+    Nothing overflows on the way to a result that the dtype can hold.
+
+    Parameters
+    ----------
+    a : array_like, shape (..., n, n)
+        Real or complex, of any array library.
+
+    Returns
+    -------
+    array or scalar
+        Of shape (...). Integers and booleans give float64. A matrix with a NaN gives
+        NaN, and one with a masked entry is masked.
+
+    Examples
+    --------
+    >>> nanstats.det([[[2, 1], [0, 3]], [[1, 2], [2, 4]]])
+    array([6., 0.])
+    """
+    if type(a) is np.ndarray and (results := _dispatch.quick_determinants(a, False)):
+        return results[0]
+    return _dispatch.call(Determinant(False), {"a": a, "out": None})
+
+
+def slogdet(a: ArrayLike) -> SlogdetResult:
+    """The signs of determinants, and the logarithms of their absolute values.
+
+    Parameters
+    ----------
+    a : array_like, shape (..., n, n)
+        As for `det`.
+
+    Returns
+    -------
+    sign : array or scalar
+        1 or -1, or a complex number of size 1. It is 0 for a singular matrix.
+    logabsdet : array or scalar
+        -inf for a singular matrix.
+
+    Examples
+    --------
+    >>> nanstats.slogdet([[0, 1], [1, 0]])
+    SlogdetResult(sign=np.float64(-1.0), logabsdet=np.float64(0.0))
+    """
+    if type(a) is np.ndarray and (results := _dispatch.quick_determinants(a, True)):
+        return SlogdetResult(*results)
+    return SlogdetResult(*_dispatch.call(Determinant(True), {"a": a, "out": None}))

@@ -1,0 +1,1 @@
+"""The gradient rules, each written once for all libraries. Their operands are validated."""

@@ -1,0 +1,108 @@
+"""What the API hands to a library: a function with its options fixed, and its operands."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from nanstats._rules import dtypes
+from nanstats._rules.dtypes import DType
+from nanstats._rules.space import AnyArray
+
+if TYPE_CHECKING:
+    from nanstats._dispatch.library import Library
+
+Operands = dict[str, Any]
+"""The arguments that may be arrays, by name. There is always an "out", if only None."""
+Spec = tuple[tuple[int, ...], DType]
+Batch = tuple["Operation", Operands, int]
+
+SECOND_DERIVATIVE = "nanstats has no second derivatives"
+
+
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    return results if isinstance(results, tuple) else (results,)
+
+
+def stand_ins(arrays: Operands, dtype_of: Callable[[AnyArray], DType]) -> Operands:
+    """NumPy arrays without memory, whose values pass every check: q, weights, nodata or index."""
+    return {
+        name: np.broadcast_to(np.array(name != "index", dtype_of(x)), tuple(map(int, x.shape)))
+        for name, x in arrays.items()
+    }
+
+
+class Operation:
+    """Subclasses are dataclasses of the options."""
+
+    __slots__ = ()
+    data: ClassVar[tuple[str, ...]]
+    """The operands that decide the library and the device, and that can have a gradient."""
+    parameters: ClassVar[tuple[str, ...]] = ()
+    """The operands that are small, and are read on the host."""
+    takes_out: ClassVar[bool] = False
+
+    @property
+    def differentiable(self) -> tuple[str, ...]:
+        return self.data
+
+    def run(self, library: "Library", operands: Operands) -> Any:
+        """An array, or a tuple of them."""
+        raise NotImplementedError
+
+    def describe(self, operands: Operands) -> list[Spec]:
+        """Validate NumPy stand-ins, and give each result's shape and dtype."""
+        raise NotImplementedError
+
+    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
+        """One call for all of the first axis of `batched`, and where that axis ends up."""
+        return None
+
+    def pull_back(
+        self, library: "Library", operands: Operands, name: str, cotangents: list[AnyArray]
+    ) -> AnyArray:
+        """The gradient for one operand. For complex numbers, it points uphill."""
+        raise NotImplementedError
+
+    def check_differentiable(self, name: str) -> None:
+        if name not in self.differentiable:
+            raise RuntimeError(f"{name} requires a gradient, but nanstats has none for it")
+
+
+class Pullback(Operation):
+    """The gradient of an operation, for the operand `name`. Cotangents are further operands."""
+
+    __slots__ = ("data", "inner", "name", "parameters")
+    COTANGENTS = ("cotangent", "second cotangent")
+
+    def __init__(self, inner: Operation, name: str) -> None:
+        self.inner, self.name = inner, name
+        self.data, self.parameters = ("cotangent", *inner.data), inner.parameters  # type: ignore[misc]
+
+    def check_differentiable(self, name: str) -> None:
+        """Whatever the name: the refusal comes if the gradient is asked for."""
+
+    def _own(self, operands: Operands) -> Operands:
+        return {name: x for name, x in operands.items() if name not in self.COTANGENTS}
+
+    def run(self, library: "Library", operands: Operands) -> AnyArray:
+        cotangents = [library.unwrap(operands[n]).values for n in self.COTANGENTS if n in operands]
+        return self.inner.pull_back(library, self._own(operands), self.name, cotangents)
+
+    def describe(self, operands: Operands) -> list[Spec]:
+        given = np.asarray(operands[self.name])
+        return [(given.shape, dtypes.selected_dtype(given.dtype))]
+
+    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
+        from array_api_compat import array_namespace
+
+        cotangents = [name for name in self.COTANGENTS if name in operands]
+        if not batched >= {self.name, *cotangents}:
+            return None
+        whole = self.inner.over_batch(self._own(operands), batched - set(cotangents))
+        if whole is None or operands[self.name].shape != whole[1][self.name].shape:
+            return None
+        inner, own, axis = whole
+        xp = array_namespace(operands[self.name])
+        moved = {name: xp.moveaxis(operands[name], 0, axis) for name in cotangents}
+        return Pullback(inner, self.name), own | moved, 0

@@ -1,0 +1,135 @@
+"""Operations as one step of PyTorch's autograd, its function transforms and its compiler."""
+
+import pickle
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from nanstats._dispatch.operation import (
+    SECOND_DERIVATIVE,
+    Operands,
+    Operation,
+    Pullback,
+    as_tuple,
+    stand_ins,
+)
+
+if TYPE_CHECKING:
+    from nanstats._dispatch.torch_tensors import TorchTensors
+
+
+@dataclass
+class _Call:
+    """All of a call but its tensors."""
+
+    operation: Operation
+    fixed: Operands
+    names: tuple[str, ...]
+
+    def operands(self, tensors: Any) -> Operands:
+        return self.fixed | dict(zip(self.names, tensors, strict=True))
+
+
+def _library(tensors: Any) -> "TorchTensors":
+    from nanstats._dispatch import library_of
+
+    found: Any = library_of(next((x for x in tensors if not x.is_cpu), tensors[0]))
+    library: TorchTensors = found
+    return library
+
+
+def _is_symbolic(x: torch.Tensor) -> bool:
+    """Whether it is one of the compiler's tensors, which have no memory."""
+    return type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+
+
+def _compiled_call(pickled: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    whole = pickle.loads(bytes.fromhex(pickled))
+    results = _library(tensors).call_plainly(whole.operation, whole.operands(tensors))
+    return [result.contiguous() for result in as_tuple(results)]
+
+
+def _compiled_shapes(pickled: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    whole, library = pickle.loads(bytes.fromhex(pickled)), _library(tensors)
+    operands = whole.operands(tensors)
+    operands |= stand_ins({name: operands[name] for name in whole.names}, library.dtype_of)
+    return [library.empty(*spec) for spec in whole.operation.describe(operands)]
+
+
+torch.library.define("nanstats::call", "(str pickled, Tensor[] tensors) -> Tensor[]")
+torch.library.impl("nanstats::call", "default", _compiled_call)
+torch.library.register_fake("nanstats::call", _compiled_shapes)
+
+
+class _Step(torch.autograd.Function):
+    @staticmethod
+    def forward(whole: _Call, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        if any(map(_is_symbolic, tensors)):
+            return tuple(torch.ops.nanstats.call(pickle.dumps(whole).hex(), list(tensors)))
+        return as_tuple(_library(tensors).call_plainly(whole.operation, whole.operands(tensors)))
+
+    @staticmethod
+    def setup_context(context: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        context.call = inputs[0]
+        context.save_for_backward(*inputs[1:])
+
+    @staticmethod
+    def backward(context: Any, *cotangents: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        whole, tensors = context.call, context.saved_tensors
+        if isinstance(whole.operation, Pullback):
+            raise NotImplementedError(SECOND_DERIVATIVE)
+        operands = whole.operands(tensors) | dict(
+            zip(Pullback.COTANGENTS, cotangents, strict=False)
+        )
+        gradients = [
+            _apply(Pullback(whole.operation, name), operands)[0].to(x.device) if is_wanted else None
+            for name, x, is_wanted in zip(
+                whole.names, tensors, context.needs_input_grad[1:], strict=True
+            )
+        ]
+        return None, *gradients
+
+    @staticmethod
+    def vmap(info: Any, axes: tuple[Any, ...], whole: _Call, *tensors: torch.Tensor) -> Any:
+        operation, names = whole.operation, whole.names
+        moved = [
+            x if i is None else x.movedim(i, 0) for x, i in zip(tensors, axes[1:], strict=True)
+        ]
+        batched = {name for name, i in zip(names, axes[1:], strict=True) if i is not None}
+        operands = whole.operands(moved)
+        if batch := operation.over_batch(operands, batched):
+            results = _apply(*batch[:2])
+            return results, (batch[2],) * len(results)
+        each = [
+            _apply(operation, operands | {name: operands[name][i] for name in batched})
+            for i in range(info.batch_size)
+        ]
+        return tuple(map(torch.stack, zip(*each, strict=True))), (0,) * len(each[0])
+
+
+def _apply(operation: Operation, operands: Operands) -> tuple[torch.Tensor, ...]:
+    names = tuple(name for name, x in operands.items() if isinstance(x, torch.Tensor))
+    fixed = {name: None if name in names else x for name, x in operands.items()}
+    return _Step.apply(_Call(operation, fixed, names), *(operands[name] for name in names))
+
+
+def is_needed(operands: Operands) -> bool:
+    tracks = torch.is_grad_enabled()
+    for x in operands.values():
+        if isinstance(x, torch.Tensor) and ((tracks and x.requires_grad) or _is_symbolic(x)):
+            return True
+    return torch._C._are_functorch_transforms_active()
+
+
+def call(operation: Operation, operands: Operands) -> Any:
+    out = operands["out"]
+    for name, x in operands.items():
+        if isinstance(x, torch.Tensor) and x.requires_grad and torch.is_grad_enabled():
+            if out is not None:
+                raise RuntimeError(f"{name} requires a gradient, so nothing can be filled in place")
+            operation.check_differentiable(name)
+    if out is not None:
+        raise RuntimeError("nothing can be filled in place under a function transform")
+    results = _apply(operation, operands)
+    return results if len(results) > 1 else results[0]

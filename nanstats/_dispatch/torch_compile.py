@@ -1,0 +1,25 @@
+"""Keeps `torch.compile` from reading nanstats' Python. It then sees only `torch_autograd`'s step."""
+
+from typing import Any
+
+import torch
+
+from nanstats._dispatch import call_eagerly
+from nanstats._dispatch.operation import Operands, Operation
+
+_outside_graph = torch.compiler.disable(call_eagerly)
+
+
+@torch.compiler.allow_in_graph
+def _in_graph(kind: str, options: tuple[Any, ...], names: tuple[str, ...], *operands: Any) -> Any:
+    """A graph can pass only tensors and plain values."""
+    (operation,) = (found for found in Operation.__subclasses__() if found.__name__ == kind)
+    return call_eagerly(operation(*options), dict(zip(names, operands, strict=True)))
+
+
+def call_in_graph(operation: Operation, operands: Operands) -> Any:
+    has_tensors = any(isinstance(operands[name], torch.Tensor) for name in operation.data)
+    if not has_tensors or operands["out"] is not None:
+        return _outside_graph(operation, operands)
+    options = tuple(getattr(operation, name) for name in operation.__slots__)
+    return _in_graph(type(operation).__name__, options, tuple(operands), *operands.values())

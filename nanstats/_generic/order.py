@@ -1,0 +1,144 @@
+"""Order statistics by sorting and gathering, and their gradients."""
+
+import math
+
+import numpy as np
+
+from nanstats._generic import arithmetic
+from nanstats._rules import dtypes
+from nanstats._rules.messages import BAD_WEIGHTS_MESSAGE
+from nanstats._rules.request import Neighbours, Outcome, Request
+from nanstats._rules.space import AnyArray, Array, Space
+
+
+class _Table:
+    """An array as rows, one for each slice, and what is missing from them."""
+
+    def __init__(self, space: Space, values: AnyArray, request: Request) -> None:
+        self.xp = xp = space.xp
+        kept = [axis for axis in range(values.ndim) if axis not in request.axes]
+        self.order = (*kept, *sorted(request.axes))
+        self.kept_shape = tuple(values.shape[axis] for axis in kept)
+        self.shape = math.prod(self.kept_shape), math.prod(values.shape[i] for i in request.axes)
+        self.rows = rows = self.as_rows(values)
+        left_out = xp.zeros(self.shape, dtype=xp.bool, device=space.device)
+        if request.where is not None:
+            left_out = ~self.as_rows(request.where)
+        if request.mask is not None:
+            left_out = left_out | self.as_rows(request.mask)
+        if request.nodata is not None:
+            left_out = left_out | (rows == space.from_numpy(request.nodata))
+        self.missing = left_out | (rows != rows)
+        self.counts = xp.count_nonzero(~self.missing, axis=-1, keepdims=True)
+        self.is_empty = self.counts == 0
+        self.has_result = ~self.is_empty
+        if not request.skips_nan:
+            is_clean = ~xp.any(self.missing & ~left_out, axis=-1, keepdims=True)
+            self.is_empty, self.has_result = self.is_empty & is_clean, self.has_result & is_clean
+
+    def as_rows(self, array: AnyArray) -> AnyArray:
+        return self.xp.reshape(self.xp.permute_dims(array, self.order), self.shape)
+
+
+def _filler(space: Space, request: Request) -> AnyArray:
+    dtype = request.dtype
+    if dtypes.has_nan(dtype):
+        return space.from_numpy(np.array("NaT" if dtype.kind in "mM" else np.nan, dtype))
+    return space.from_numpy(np.zeros((), dtype) if request.nodata is None else request.nodata)
+
+
+def _missing_last(space: Space, rows: AnyArray, missing: AnyArray) -> AnyArray:
+    """Rows in which nothing sorts after a missing value."""
+    dtype = space.dtype_of(rows)
+    if dtype.kind == "b":  # The standard does not sort booleans.
+        return _missing_last(space, space.cast(rows, np.dtype(np.uint8)), missing)
+    if dtype.kind in "iu":
+        greatest = np.array(np.iinfo(dtype).max, dtype)
+    elif dtypes.kind(dtype) in "fc":
+        greatest = np.array(complex(np.inf, np.inf) if dtype.kind == "c" else np.inf, dtype)
+    else:  # Only NumPy has such dtypes.
+        greatest = np.partition(rows[~missing], -1)[-1:]
+    return space.xp.where(missing, space.from_numpy(greatest), rows)
+
+
+def _weighted_ranks(space: Space, weights: AnyArray, q: AnyArray) -> AnyArray:
+    from array_api_compat import array_namespace
+
+    xp = array_namespace(weights)
+    sums = xp.cumulative_sum(space.cast(weights, np.dtype(np.float64)), axis=-1)
+    shares = sums / sums[:, -1:]
+    if xp.any(xp.isnan(shares[:, -1])):
+        raise ValueError(BAD_WEIGHTS_MESSAGE)
+    reached = ((shares >= q[i]) & (shares > 0) for i in range(q.shape[0]))
+    return xp.stack([xp.argmax(xp.astype(one, xp.int8), axis=-1) for one in reached], axis=-1)
+
+
+def _select(
+    space: Space, rows: AnyArray, counts: AnyArray, weights: AnyArray | None, request: Request
+) -> AnyArray:
+    """One column for each quantile."""
+    xp = space.xp
+    exact, there, back = space.exact, space.to_exact, space.from_exact
+
+    def gather(ranks: AnyArray) -> AnyArray:
+        ranks = xp.minimum(back(ranks, space.dtype_of(counts)), counts - 1)
+        return xp.take_along_axis(rows, xp.where(ranks > 0, ranks, 0), axis=-1)
+
+    q = exact.from_numpy(request.q.reshape(-1))
+    if weights is not None:
+        order = xp.argsort(rows, axis=-1, stable=True)
+        rows, weights = (xp.take_along_axis(x, order, axis=-1) for x in (rows, weights))
+        return gather(_weighted_ranks(exact, there(weights), q))
+    rows = xp.sort(rows, axis=-1, stable=False)
+    low, high, fraction = arithmetic.locate(exact.xp, request.method, there(counts), q)
+    if not request.method.interpolates:
+        return gather(low)
+    a, b = there(gather(low)), there(gather(high))
+    return back(arithmetic.between(exact, a, b, fraction, request), request.dtype)
+
+
+@np.errstate(all="ignore")
+def quantiles(space: Space, values: AnyArray, request: Request) -> Outcome:
+    xp, table = space.xp, _Table(space, values, request)
+    result = xp.broadcast_to(_filler(space, request), (table.shape[0], request.q.size))
+    if math.prod(table.shape) * request.q.size and (xp is not np or table.has_result.any()):
+        weights = None
+        if request.weights is not None:
+            given = table.as_rows(request.weights)
+            zero, one = (space.from_numpy(np.array(n, space.dtype_of(given))) for n in (0, 1))
+            weights = xp.where(table.has_result, xp.where(table.missing, zero, given), one)
+        rows = _missing_last(space, table.rows, table.missing)
+        chosen = _select(space, rows, table.counts, weights, request)
+        result = xp.where(table.has_result, space.cast(chosen, request.dtype), result)
+    else:
+        result = xp.asarray(result, copy=True)
+    return Outcome(
+        xp.reshape(xp.permute_dims(result, (1, 0)), request.q.shape + table.kept_shape),
+        request.reports_empty and bool(xp.any(table.is_empty)),
+        None if request.mask is None else xp.reshape(table.is_empty, table.kept_shape),
+    )
+
+
+@np.errstate(all="ignore")
+def spread(
+    space: Space, values: AnyArray, request: Request, neighbours: Neighbours, out: Array | None
+) -> AnyArray:
+    xp, table, dtype = space.xp, _Table(space, values, request), space.dtype_of(values)
+    wide = np.promote_types(dtype, np.float32)
+    q = space.exact.from_numpy(request.q.reshape(-1).astype(np.float64))
+    *_, t = arithmetic.locate(space.exact.xp, request.method, space.to_exact(table.counts), q)
+    low, high, cotangent = (
+        xp.permute_dims(xp.reshape(x, (request.q.size, table.shape[0])), (1, 0)) for x in neighbours
+    )
+    t = xp.where(low == high, 0, space.from_exact(t, dtypes.real_dtype(wide)))
+    counted = ~table.missing & table.has_result
+    total = xp.zeros(table.shape, dtype=space.own_dtype(wide), device=space.device)
+    for i in range(request.q.size):
+        column = slice(None), slice(i, i + 1)
+        for target, weight in (low[column], 1 - t[column]), (high[column], t[column]):
+            is_equal = counted & (table.rows == target) & (weight > 0)
+            ties = space.cast(xp.count_nonzero(is_equal, axis=-1, keepdims=True), wide)
+            total += xp.where(is_equal, space.cast(cotangent[column], wide) * weight / ties, 0)
+    moved = xp.reshape(total, tuple(values.shape[axis] for axis in table.order))
+    gradient = xp.permute_dims(moved, tuple(np.argsort(table.order).tolist()))
+    return space.cast(gradient, dtypes.selected_dtype(dtype))

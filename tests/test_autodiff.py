@@ -1,0 +1,190 @@
+"""The rules through PyTorch's and JAX's own autodiff."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+from jax.test_util import check_grads
+from libraries import HOLDERS
+from numpy import nan
+from support import allow_empty_slices, assert_same
+from torch.autograd import forward_ad
+
+import nanstats
+
+pytestmark = [allow_empty_slices, pytest.mark.filterwarnings("ignore::DeprecationWarning:torch")]
+
+DICE = np.random.default_rng(5)
+HOLED = np.where(DICE.random((3, 4, 5)) < 0.4, nan, DICE.permutation(60).reshape(3, 4, 5))
+HOLED[:, 0] = nan
+REAL = DICE.standard_normal((3, 3, 3))
+COMPLEX = REAL + 1j * DICE.standard_normal((3, 3, 3))
+
+CASES = {
+    "median": (lambda a: nanstats.nanmedian(a, (0, -1), keepdims=True), HOLED),
+    "quantiles": (lambda a: nanstats.nanquantile(a, [0.3, 0.9], 1, method="hazen"), HOLED),
+    "flat": (lambda a: nanstats.percentile(a, 37), REAL),
+    "fmax": (nanstats.fmax, HOLED, DICE.random((3, 1, 5)) * 60),
+    "fmin": (lambda a: nanstats.fmin(20.5, a), HOLED),
+    "fill": (lambda x, value: nanstats.index_fill(x, [2, -1, 0], 1, value), REAL, np.array(2.0)),
+    "det": (nanstats.det, REAL),
+    "slogdet": (lambda a: nanstats.slogdet(a).logabsdet, REAL),
+    "complex det": (nanstats.det, COMPLEX),
+    "complex slogdet": (lambda a: nanstats.slogdet(a)[0] + nanstats.slogdet(a)[1], COMPLEX),
+}
+each_case = pytest.mark.parametrize("case", CASES)
+
+
+@pytest.fixture(autouse=True)
+def wide_jax():
+    with jax.enable_x64(True):
+        yield
+
+
+def tracked(arrays, device="cpu"):
+    return [torch.tensor(a, requires_grad=True, device=device) for a in arrays]
+
+
+def loss_of(function, xp):
+    def loss(*arrays):
+        result = function(*arrays)
+        return (abs(xp.where(result == result, result, 0) + 0.5) ** 2).sum()
+
+    return loss
+
+
+def torch_gradients(case, transform=lambda f: f):
+    function, *arrays = CASES[case]
+    tensors = tracked(arrays)
+    return torch.autograd.grad(transform(loss_of(function, torch))(*tensors), tensors)
+
+
+@each_case
+@pytest.mark.parametrize("name", ["torch", "torch emulated", "torch generic", "torch cuda"])
+def test_gradcheck(name, case, monkeypatch, emulated_kernels):
+    (function, *arrays), holder = CASES[case], HOLDERS[name](monkeypatch)
+
+    def finite(*tensors):
+        result = function(*tensors)
+        return torch.where(result == result, result, 0)
+
+    assert torch.autograd.gradcheck(finite, tracked(arrays, holder.device))
+
+
+@each_case
+def test_inside_torch_compile(case):
+    torch.compiler.reset()
+    compiled = torch_gradients(
+        case, lambda f: torch.compile(f, backend="aot_eager", fullgraph=True)
+    )
+    torch.testing.assert_close(compiled, torch_gradients(case))
+
+
+@pytest.mark.large
+def test_inside_torch_compile_with_its_own_code_and_new_shapes():
+    torch.compiler.reset()
+    compiled = torch.compile(lambda x: nanstats.nanmedian(2 * x.T, 0).sum(), fullgraph=True)
+    for rows in (2, 3):
+        (x,) = tracked([[[7, nan, 1, 3, 9]] * rows])
+        compiled(x).backward()
+        assert x.grad.tolist() == [[1, 0, 0, 1, 0]] * rows
+
+
+@each_case
+def test_torchs_function_transforms(case):
+    function, *arrays = CASES[case]
+    gradient = torch.func.grad(loss_of(function, torch))
+    tensors = [torch.tensor(a) for a in arrays]
+    torch.testing.assert_close(gradient(*tensors), torch_gradients(case)[0])
+    first, rest = torch.stack([tensors[0], 2 * tensors[0]], 1), tensors[1:]
+    mapped = torch.vmap(lambda x: gradient(x, *rest), 1)(first)
+    torch.testing.assert_close(mapped, torch.stack([gradient(first[:, i], *rest) for i in (0, 1)]))
+
+
+@each_case
+@pytest.mark.parametrize("name", ["jax", "jax generic", "jax cuda"])
+def test_jax_grad_under_jit_and_vmap(name, case, monkeypatch):
+    holder = HOLDERS[{"jax generic": "jax jit generic"}.get(name, name)](monkeypatch)
+    function, *arrays = CASES[case]
+    loss, arrays = loss_of(function, jnp), [holder.put(a) for a in arrays]
+    gradient = jax.grad(loss, range(len(arrays)))
+    expected = [x.numpy().conj() for x in torch_gradients(case)]
+    for ours, theirs in zip(gradient(*arrays), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, 1e-9, 1e-12)
+    doubled = [jnp.stack([a, a]) for a in arrays]
+    for ours, theirs in zip(jax.jit(jax.vmap(gradient))(*doubled), expected, strict=True):
+        np.testing.assert_allclose(ours, [theirs] * 2, 1e-9, 1e-12)
+
+
+def test_jaxs_own_check_and_its_default_mode():
+    check_grads(nanstats.slogdet, (COMPLEX,), 1, ["rev"], eps=1e-6)
+    with jax.enable_x64(False):
+        jacobian = jax.jacrev(lambda a: nanstats.nanquantile(a, [0.0, 0.75]))(
+            jnp.array([1, nan, 3])
+        )
+        assert_same(np.asarray(jacobian), np.float32([[1, 0, 0], [0.25, 0, 0.75]]))
+        assert jax.grad(lambda limit: nanstats.fmax(jnp.arange(3.0), limit).sum())(1.0) == 1.5
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32])
+def test_narrow_tensors(dtype):
+    x = torch.tensor([7, nan, 1, 3, 9], dtype=dtype, requires_grad=True)
+    (nanstats.nanmedian(x) + nanstats.nanquantile(x, [0.0])[0] + nanstats.fmax(x, 8)[-1]).backward()
+    assert (x.grad.dtype, x.grad.tolist()) == (dtype, [0.5, 0, 1, 0.5, 1])
+
+
+@pytest.mark.parametrize("name", ["q", "weights", "nodata"])
+def test_what_has_no_gradient_is_refused(name):
+    given = {"q": np.array(0.5), "weights": np.ones(3), "nodata": np.array(0.0)}
+
+    def function(a, x):
+        return nanstats.quantile(a, **given | {name: x}, method="inverted_cdf")
+
+    (x,) = tracked([given[name]])
+    for a in (torch.ones(3), np.ones(3)):
+        with pytest.raises(RuntimeError, match=f"{name} requires a gradient"):
+            function(a, x)
+        with torch.no_grad():
+            assert function(a, x) == 1
+    with pytest.raises(RuntimeError, match=f"{name} requires a gradient"):
+        jax.grad(function, 1)(jnp.ones(3), given[name])
+    assert jax.jit(jax.grad(function))(jnp.arange(1.0, 4), given[name]).tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("function", [nanstats.det, nanstats.nanmedian])
+def test_second_derivatives_are_refused(function):
+    (x,) = tracked([REAL[0]])
+    (first,) = torch.autograd.grad(function(x) + (x**2).sum(), x, create_graph=True)
+    with pytest.raises(NotImplementedError, match="second derivatives"):
+        first.sum().backward()
+    with pytest.raises(NotImplementedError, match="second derivatives"):
+        jax.grad(lambda a: jax.grad(function)(a).sum())(REAL[0])
+    with pytest.raises(TypeError, match="forward-mode"):
+        jax.hessian(function)(REAL[0])
+
+
+def test_gradients_are_not_dropped_by_a_side_door():
+    (x,) = tracked([np.ones(3)])
+    with pytest.raises(RuntimeError, match="in place"):
+        nanstats.index_fill_(x * 2, [0], 0, 1)
+    with pytest.raises(RuntimeError, match="in place"):
+        nanstats.median(x, out=torch.zeros(()))
+    with pytest.raises(RuntimeError, match="requires a gradient"):
+        nanstats.index_fill(np.ones(3), [0], 0, x[0])
+    with pytest.raises(RuntimeError, match="requires grad"):
+        nanstats.nanmedian([np.ones(3), x])
+    with forward_ad.dual_level(), pytest.raises(RuntimeError, match="tangent"):
+        nanstats.nanmedian(forward_ad.make_dual(torch.ones(3), torch.ones(3)))
+    assert nanstats.nanmedian([x, x]).requires_grad
+    assert nanstats.fmax(np.ones(3), x).requires_grad
+
+
+def test_an_input_changed_before_backward_is_noticed():
+    (x,) = tracked([np.ones(3)])
+    y = x * 2
+    loss = nanstats.nanmedian(y)
+    with torch.no_grad():
+        nanstats.index_fill_(y, [0], 0, 5)
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
