@@ -44,8 +44,8 @@ ON_TENSORS = {
 
 def seconds_per_call(call: Timed) -> float:
     time.sleep(0.15)  # The previous library's threads may still be spinning.
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < 0.1:
+    times, end = [], time.perf_counter() + 0.1
+    while len(times) < 3 or time.perf_counter() < end:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
@@ -60,7 +60,7 @@ def forward_contests(rng: np.random.Generator, scale: float, pattern: str) -> It
         tensors = [torch.from_numpy(x) if isinstance(x, np.ndarray) else x for x in arguments]
         peers = {name: partial(f, *arguments) for name, f in ON_ARRAYS[function.__name__].items()}
         peers["PyTorch"] = partial(ON_TENSORS[function.__name__], *tensors)
-        np.testing.assert_allclose(function(*arguments), peers["NumPy"](), 1e-5, 1e-5)
+        assert np.allclose(function(*arguments), peers["NumPy"](), 1e-5, 1e-5, equal_nan=True)
         yield family, name, partial(function, *arguments), peers
 
 
@@ -112,7 +112,8 @@ def main() -> None:
     for family, found in ratios.items():
         mean, (worst, where) = np.exp(np.mean([np.log(ratio) for ratio, _ in found])), min(found)
         print(
-            f"{family}: {len(found)} cases, geometric mean {mean:.1f}x, worst {worst:.1f}x ({where})"
+            f"{family}: {len(found)} cases, geometric mean {mean:.1f}x,",
+            f"worst {worst:.1f}x ({where})",
         )
 
 

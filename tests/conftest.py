@@ -39,7 +39,17 @@ GPU_REGIMES = {
 INSTRUCTION_SETS = _cy.cpu.instruction_sets()
 GPU_MODULES = {
     f"test_{name}"
-    for name in "autodiff contract determinants elementwise gpu gradients kernels libraries properties".split()
+    for name in [
+        "autodiff",
+        "contract",
+        "determinants",
+        "elementwise",
+        "gpu",
+        "gradients",
+        "kernels",
+        "libraries",
+        "properties",
+    ]
 }
 
 

@@ -59,6 +59,13 @@ def test_each_matrix_of_a_long_batch(backend, force_threads, rng, n):
     assert_close(nanstats.det(a), np.linalg.det(a), 1e-10)
 
 
+@pytest.mark.parametrize("n", [3, 16, 31])
+def test_a_matrix_has_the_same_bits_alone_and_in_a_batch(kernels, rng, n):
+    a = rng.standard_normal((9, n, n)).round(1)
+    a[0] *= 1e70
+    assert nanstats.det(a).tolist() == [nanstats.det(matrix) for matrix in a]
+
+
 def test_exact_cases(backend):
     assert_same(nanstats.det([[5.0]]), np.float64(5))
     assert nanstats.det(np.diag([3, -7, 11])) == -231

@@ -17,7 +17,7 @@ from nanstats._rules import dtypes
 from nanstats._rules.request import Comparison
 from nanstats._rules.space import AnyArray, Array
 
-_NUMBERS = (int, float, complex)
+_NUMBERS: tuple[type, ...] = (int, float, complex)
 _ARRAYS = ("x1", "x2", "where")
 
 

@@ -58,11 +58,11 @@ class IndexFill(Operation):
             if getattr(source.masked_like, "hardmask", False):
                 raise ValueError("x has a hard mask, which forbids assignment")
             mask = mask.copy()
-            mask[(*[slice(None)] * filling.axis, filling.index)] = False
+            np.moveaxis(mask, filling.axis, 0)[filling.positions] = False
         filled = library.compute(lambda backend: backend.fill(library, filling))
         if out is None:
             return library.rewrap(source, filled, mask)
-        if mask is not None and source.mask is not None and source.mask.any():
+        if source.mask is not None and source.mask.any():
             source.masked_like.mask[...] = mask
         return out
 

@@ -37,10 +37,8 @@ class Determinant(Operation):
             raise LinAlgError(
                 f"the last two axes must be square, but the shape is {tuple(a.shape)}"
             )
-        if (
-            given.char not in "fdFD"
-            and dtypes.kind(given) not in "biu"
-            or dtypes.is_bfloat16(given)
+        if (given.char not in "fdFD" and dtypes.kind(given) not in "biu") or dtypes.is_bfloat16(
+            given
         ):
             raise TypeError(f"the dtype {given} has no determinant: cast it to float32 or float64")
         dtype = dtypes.interpolated_dtype(given, None)

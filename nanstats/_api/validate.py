@@ -120,7 +120,7 @@ def nodata(value: Any, dtype: DType) -> Array:
 
 
 def index(given: Any, length: int) -> Array:
-    """Positions along an axis, ascending and each once."""
+    """Positions along an axis, counted from its start."""
     values = _plain(given, "index")
     is_empty_list = not values.size and isinstance(given, (list, tuple))
     if values.dtype.kind not in "iu" and not is_empty_list:
@@ -133,17 +133,10 @@ def index(given: Any, length: int) -> Array:
     if least < -length or most >= length:
         bad = most if most >= length else least
         raise IndexError(f"index {bad} is out of bounds for an axis of length {length}")
-    positions = values.astype(np.intp, order="C")
+    positions = values.astype(np.intp, order="C")  # A copy, since it may be part of the target.
     if least < 0:
-        positions[positions < 0] += length
-    if (positions[1:] > positions[:-1]).all():
-        return positions
-    if length > 16 * positions.size:
-        positions.sort()
-        return positions[np.diff(positions, prepend=-1) > 0]
-    is_chosen = np.zeros(length, bool)
-    is_chosen[positions] = True
-    return np.flatnonzero(is_chosen)
+        positions += (positions < 0) * length
+    return positions
 
 
 def weights(

@@ -43,7 +43,9 @@ def pull_back_fill(
 ) -> AnyArray:
     xp, dtype = library.xp, dtypes.selected_dtype(library.dtype_of(filling.x))
     if for_value:
-        filled = xp.take(cotangent, library.from_numpy(filling.index), axis=filling.axis)
+        filled = xp.take(
+            cotangent, library.from_numpy(np.unique(filling.positions)), axis=filling.axis
+        )
         return library.cast_gradient(library.sum_accurately(filled, None), dtype)
     cotangent = library.cast_gradient(cotangent, dtype)
     zeroing = filling._replace(x=cotangent, value=np.zeros((), dtype), in_place=False)

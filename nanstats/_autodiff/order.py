@@ -18,14 +18,9 @@ def _spread(
     library: Library, values: AnyArray, request: Request, cotangent: AnyArray, out: Array | None
 ) -> AnyArray:
     dtype = dtypes.selected_dtype(library.dtype_of(values))
-    selecting = request._replace(is_median=False, dtype=dtype, stored_as=dtype, reports_empty=False)
-
-    def neighbour(upper: bool) -> AnyArray:
-        asked = selecting._replace(method=request.method.neighbour(upper))
-        return library.compute(lambda backend: backend.quantiles(library, values, asked)).result
-
-    low = neighbour(False)
-    found = Neighbours(low, neighbour(True) if request.method.interpolates else low, cotangent)
+    asked = request._replace(dtype=dtype, stored_as=dtype, reports_empty=False, as_neighbours=True)
+    both = library.compute(lambda backend: backend.quantiles(library, values, asked)).result
+    found = Neighbours(both[0, ...], both[1, ...], cotangent)
     if request.weights is not None:  # What has no weight has no say, and gets no share.
         weighs = request.weights > 0
         request = request._replace(
@@ -55,10 +50,9 @@ def pull_back_quantiles(
             (*[slice(None)] * axis, slice(i, i + step)) for i in range(0, values.shape[axis], step)
         ]
     for part in parts:
-        planes = {name: getattr(request, name) for name in ("where", "mask", "weights")}
-        own = request._replace(
-            **{name: x if x is None else x[(*part, ...)] for name, x in planes.items()}
-        )
+        planes = request.where, request.mask, request.weights
+        where, mask, weights = (x if x is None else x[(*part, ...)] for x in planes)
+        own = request._replace(where=where, mask=mask, weights=weights)
         of_result = (*[slice(None)] * request.q.ndim, *(part[i] for i in kept if i < len(part)))
         out = gradient[(*part, ...)]
         found = _spread(library, values[(*part, ...)], own, cotangent[(*of_result, ...)], out)

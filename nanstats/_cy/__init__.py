@@ -62,9 +62,7 @@ def quantiles(space: Space, values: Array, request: Request) -> Outcome | None:
     if request.weights is not None and not _is_keyed(request.weights.dtype):
         request = request._replace(weights=request.weights.astype(np.float64))
     result, any_empty, is_empty = kernels.quantiles(values, request, _nodata_bits(request))
-    if request.q.ndim > 1:
-        result = result.reshape(request.q.shape + result.shape[1:])
-    return Outcome(result, any_empty, is_empty)
+    return Outcome(result.reshape(request.leading_shape + result.shape[1:]), any_empty, is_empty)
 
 
 def spread(
@@ -92,7 +90,8 @@ def fill(space: Space, filling: Filling) -> Array | None:
     x, index, axis, value, in_place = filling
     if not x.size * index.size or x.itemsize > 16 or dtypes.kind(x.dtype) not in "biufcmM":
         return None
-    target, source = x, None
+    target: Array = x
+    source = None
     if not in_place:
         target = np.empty_like(x)
         if target.strides == x.strides:

@@ -35,7 +35,7 @@ def stand_ins(arrays: Operands, dtype_of: Callable[[AnyArray], DType]) -> Operan
 class Operation:
     """Subclasses are dataclasses of the options."""
 
-    __slots__ = ()
+    __slots__: tuple[str, ...] = ()
     data: ClassVar[tuple[str, ...]]
     """The operands that decide the library and the device, and that can have a gradient."""
     parameters: ClassVar[tuple[str, ...]] = ()

@@ -111,7 +111,8 @@ class _Step(torch.autograd.Function):
 def _apply(operation: Operation, operands: Operands) -> tuple[torch.Tensor, ...]:
     names = tuple(name for name, x in operands.items() if isinstance(x, torch.Tensor))
     fixed = {name: None if name in names else x for name, x in operands.items()}
-    return _Step.apply(_Call(operation, fixed, names), *(operands[name] for name in names))
+    step: Any = _Step
+    return tuple(step.apply(_Call(operation, fixed, names), *(operands[name] for name in names)))
 
 
 def is_needed(operands: Operands) -> bool:

@@ -1,4 +1,4 @@
-"""Keeps `torch.compile` from reading nanstats' Python. It then sees only `torch_autograd`'s step."""
+"""Keeps `torch.compile` from reading nanstats' Python, so that it sees only one step."""
 
 from typing import Any
 
@@ -10,11 +10,13 @@ from nanstats._dispatch.operation import Operands, Operation
 _outside_graph = torch.compiler.disable(call_eagerly)
 
 
-@torch.compiler.allow_in_graph
 def _in_graph(kind: str, options: tuple[Any, ...], names: tuple[str, ...], *operands: Any) -> Any:
     """A graph can pass only tensors and plain values."""
     (operation,) = (found for found in Operation.__subclasses__() if found.__name__ == kind)
     return call_eagerly(operation(*options), dict(zip(names, operands, strict=True)))
+
+
+torch.compiler.allow_in_graph(_in_graph)
 
 
 def call_in_graph(operation: Operation, operands: Operands) -> Any:

@@ -48,6 +48,7 @@ def fill(space: Space, filling: Filling) -> AnyArray:
     if space.assigns_by_index:
         x[(*before, space.from_numpy(index))] = value
         return x
+    index = np.unique(index)
     for run in np.split(index, np.flatnonzero(np.diff(index) > 1) + 1) if index.size else ():
         x[(*before, slice(int(run[0]), int(run[-1]) + 1), ...)] = value
     return x

@@ -88,9 +88,12 @@ def _select(
     if weights is not None:
         order = xp.argsort(rows, axis=-1, stable=True)
         rows, weights = (xp.take_along_axis(x, order, axis=-1) for x in (rows, weights))
-        return gather(_weighted_ranks(exact, there(weights), q))
-    rows = xp.sort(rows, axis=-1, stable=False)
-    low, high, fraction = arithmetic.locate(exact.xp, request.method, there(counts), q)
+        low = high = _weighted_ranks(exact, there(weights), q)
+    else:
+        rows = xp.sort(rows, axis=-1, stable=False)
+        low, high, fraction = arithmetic.locate(exact.xp, request.method, there(counts), q)
+    if request.as_neighbours:
+        return xp.concat([gather(low), gather(high)], axis=-1)
     if not request.method.interpolates:
         return gather(low)
     a, b = there(gather(low)), there(gather(high))
@@ -100,7 +103,9 @@ def _select(
 @np.errstate(all="ignore")
 def quantiles(space: Space, values: AnyArray, request: Request) -> Outcome:
     xp, table = space.xp, _Table(space, values, request)
-    result = xp.broadcast_to(_filler(space, request), (table.shape[0], request.q.size))
+    result = xp.broadcast_to(
+        _filler(space, request), (table.shape[0], math.prod(request.leading_shape))
+    )
     if math.prod(table.shape) * request.q.size and (xp is not np or table.has_result.any()):
         weights = None
         if request.weights is not None:
@@ -113,7 +118,7 @@ def quantiles(space: Space, values: AnyArray, request: Request) -> Outcome:
     else:
         result = xp.asarray(result, copy=True)
     return Outcome(
-        xp.reshape(xp.permute_dims(result, (1, 0)), request.q.shape + table.kept_shape),
+        xp.reshape(xp.permute_dims(result, (1, 0)), request.leading_shape + table.kept_shape),
         request.reports_empty and bool(xp.any(table.is_empty)),
         None if request.mask is None else xp.reshape(table.is_empty, table.kept_shape),
     )

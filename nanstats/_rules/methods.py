@@ -28,14 +28,6 @@ class Method(NamedTuple):
         """Whether a result can lie between two of the values."""
         return not {self.tie_even, self.tie_odd, self.beyond} <= {0, 1}
 
-    def neighbour(self, upper: bool) -> "Method":
-        """The method whose result is this one's lower or upper neighbour."""
-        tie_even, tie_odd, beyond = (
-            weight if weight in (0, 1) else float(upper)
-            for weight in (self.tie_even, self.tie_odd, self.beyond)
-        )
-        return self._replace(tie_even=tie_even, tie_odd=tie_odd, beyond=beyond)
-
 
 def _plotting_position(alpha: float, beta: float) -> Method:
     return Method(alpha=alpha, slope=1 - alpha - beta, lag=1)

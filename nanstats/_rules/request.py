@@ -27,6 +27,13 @@ class Request(NamedTuple):
     weights: AnyArray | None
     reports_empty: bool
     """Whether `any_empty` is worth waiting for a device."""
+    as_neighbours: bool = False
+    """Give the values on either side of each result instead, along a new first axis."""
+
+    @property
+    def leading_shape(self) -> tuple[int, ...]:
+        """Of the result, before the kept axes."""
+        return (2,) * self.as_neighbours + self.q.shape
 
 
 class Outcome(NamedTuple):
@@ -57,8 +64,8 @@ class Filling(NamedTuple):
     """A validated index_fill."""
 
     x: AnyArray
-    index: Array
-    """Ascending, without repeats, and not negative."""
+    positions: Array
+    """Not negative, but in any order and perhaps repeated."""
     axis: int
     value: Array
     """0-d, in the dtype of `x`."""

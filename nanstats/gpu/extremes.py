@@ -93,7 +93,7 @@ def extremes(launcher: Launcher, space: Space, comparison: Comparison) -> AnyArr
     for i, name in enumerate(("x1", "x2", "out")):
         numbers = _numbers(types[i] if planes[i][0] else dtype, planes[i][0])
         if not numbers.data:
-            numbers.value = dtypes.bits(given[i].astype(dtype))
+            numbers.value = dtypes.bits(np.asarray(given[i], dtype))
         setattr(pairs, name, numbers)
     done, walk = _compare_packs(launcher.device, pairs, axes), walk_of(axes)
     if done < walk.size:

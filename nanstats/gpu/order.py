@@ -75,8 +75,9 @@ def quantiles(
     job = _job(data, stored, layout, request)
     job.source.planes[: len(planes)] = [address for address, _ in planes]
     kept_shape = tuple(shape[axis] for axis in layout.kept)
-    result = space.empty(request.q.shape + kept_shape, stored)
+    result = space.empty(request.leading_shape + kept_shape, stored)
     job.result, _ = locate(result)
+    job.upper_offset = request.as_neighbours * request.q.size * layout.shape.slices
     if request.reports_empty:
         is_empty = space.empty(kept_shape, np.dtype(bool))
         job.is_empty, _ = locate(is_empty)

@@ -46,6 +46,7 @@ class Job(Structure):
         (Source, "source"),
         (Method, "method"),
         (c_uint64, "result is_empty scratch filler"),
+        (c_int64, "upper_offset"),
         (c_int, "precision stored median quantiles"),
         (c_double * MOST_QUANTILES, "q"),
         (c_int * MOST_QUANTILES, "rows"),

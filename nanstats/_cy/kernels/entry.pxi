@@ -144,7 +144,7 @@ cdef cnp.ndarray new_result(cnp.dtype dtype, index_t rows, cnp.ndarray values,
 
 
 cdef void set_result(Job* job, cnp.dtype dtype, char* data) noexcept:
-    job.result, job.result_bits = data, 8 * dtype.itemsize
+    job.result, job.result_bits, job.upper_offset = data, 8 * dtype.itemsize, 0
     job.result_infinity = infinity_bits(dtype)
     if job.result_infinity:
         job.filler = job.result_infinity | job.result_infinity >> 1
@@ -172,7 +172,7 @@ cdef bytearray set_request(Job* job, request, nodata_bits):
 def quantiles(cnp.ndarray values, request, nodata_bits):
     """Run a `Request` on an array of a supported dtype that is not empty.
 
-    Returns the result, whether any slice was empty, and on request which ones.
+    Returns the result, with one axis for q; whether any slice was empty, and on request which ones.
     """
     cdef Job job
     cdef AxisOrder kept
@@ -180,9 +180,11 @@ def quantiles(cnp.ndarray values, request, nodata_bits):
     cdef cnp.ndarray result, is_empty = None
     set_values(&job, &kept, values, axes, request.where, request.mask, request.weights)
     _kept_alive = set_request(&job, request, nodata_bits)
-    result = new_result(request.dtype, job.n_quantiles if request.q.ndim else -1, values, &kept,
-                        axes)
+    result = new_result(request.dtype, job.n_quantiles * (1 + request.as_neighbours), values,
+                        &kept, axes)
     set_result(&job, request.dtype, cnp.PyArray_BYTES(result))
+    if request.as_neighbours:
+        job.interpolates, job.upper_offset = False, cnp.PyArray_NBYTES(result) // 2
     if request.mask is not None:
         is_empty = new_result(cnp.PyArray_DescrFromType(cnp.NPY_BOOL), -1, values, &kept, axes)
         job.is_empty = <uint8_t*>memset(cnp.PyArray_DATA(is_empty), 0, job.slices)

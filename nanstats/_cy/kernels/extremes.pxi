@@ -193,7 +193,8 @@ def extremes(cnp.ndarray x1, cnp.ndarray x2, out, where, cnp.dtype dtype, bint g
         seconds = begin_comparison(&c, dtype, greater, iteration_size(c.iterators[0]))
         c.has_where = where is not None
         try:
-            while c.iterators_made < min(c.call.threads, MOST_ITERATORS):
+            # NumPy 2.4 leaves part of a masked iterator's copy unset, and crashes on freeing it.
+            while c.iterators_made < min(c.call.threads, 1 if c.has_where else MOST_ITERATORS):
                 c.iterators[c.iterators_made] = copy_iterator(c.iterators[0])
                 c.iterators_made += 1
         except MemoryError:

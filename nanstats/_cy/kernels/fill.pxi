@@ -36,6 +36,11 @@ cdef inline void fill_run(char* to, index_t stride, index_t count, filling_t val
             memcpy(to + i * stride, &value, sizeof(filling_t))
 
 
+cdef inline bint fills_columns(const Filling* f) noexcept nogil:
+    """Whether so few items follow each outer step that those steps make the better inner loop."""
+    return f.indices * f.inner.size <= 8 and f.outer.ndim == 1
+
+
 cdef void fill_as(filling_t* tag, const Filling* f, Span items) noexcept nogil:
     cdef index_t inner = f.inner.size, stride = f.stride, left = items.count, count, i
     cdef index_t position = items.start % inner, k = items.start // inner % f.indices
@@ -45,6 +50,13 @@ cdef void fill_as(filling_t* tag, const Filling* f, Span items) noexcept nogil:
     cdef Cursor cursor
     cdef char* start
     memcpy(&value, f.value, sizeof(filling_t))
+    if fills_columns(f):
+        for k in range(f.indices):
+            for i in range(inner):
+                start = f.data + outer * f.outer.strides[0] + offset_of(&f.inner, i)
+                fill_run(start + index[k] * stride, f.outer.strides[0],
+                         left // (f.indices * inner), value)
+        return
     while left:
         start = f.data + offset_of(&f.outer, outer)
         if inner == 1:
@@ -52,6 +64,11 @@ cdef void fill_as(filling_t* tag, const Filling* f, Span items) noexcept nogil:
             for i in range(k, k + count):
                 memcpy(start + index[i] * stride, &value, sizeof(filling_t))
             left -= count
+        elif f.inner.ndim == 1 and position == 0:
+            count = min(left // inner, f.indices - k)
+            for i in range(k, k + count):
+                fill_run(start + index[i] * stride, f.inner.strides[0], inner, value)
+            left, k = left - count * inner, k + count
         while inner > 1 and left and k < f.indices:
             seek(&cursor, &f.inner, position)
             count = min(left, run_length(&cursor, &f.inner))
@@ -107,7 +124,8 @@ def fill(cnp.ndarray target, cnp.ndarray source, cnp.ndarray index, int axis, cn
     f.index, f.indices = <const index_t*>cnp.PyArray_DATA(index), cnp.PyArray_SIZE(index)
     f.stride, f.value = cnp.PyArray_STRIDE(target, axis), cnp.PyArray_BYTES(value)
     for other in range(cnp.PyArray_NDIM(target)):
-        slower |= <uint64_t>(spacing(cnp.PyArray_STRIDE(target, other)) > spacing(f.stride)) << other
+        if spacing(cnp.PyArray_STRIDE(target, other)) > spacing(f.stride):
+            slower |= 1ULL << other
     order_axes(&order, target, slower, True)
     plan_walk(&f.outer, target, &order, NULL)
     order_axes(&order, target, ~(slower | 1ULL << axis), True)
@@ -123,5 +141,7 @@ def fill(cnp.ndarray target, cnp.ndarray source, cnp.ndarray index, int axis, cn
     else:
         seconds = f.size * (5e-11 * f.itemsize + 2e-9 / f.inner.size)
         f.task_size = <index_t>(f.size * min(1.0, 2e-5 / seconds)) + 1
+        if fills_columns(&f):
+            f.task_size = round_up(f.task_size, f.indices * f.inner.size)
     begin_call(&f.call, seconds)
     run_tasks(&f.call, seconds, ceil_div(f.size, f.task_size), work_on_filling, &f)

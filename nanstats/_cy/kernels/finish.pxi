@@ -77,12 +77,9 @@ cdef inline char* result_at(const Job* job, const Quantile* quantile, index_t wh
     return job.result + (quantile.row * job.slices + which) * (job.result_bits >> 3)
 
 
-cdef void finish(const Job* job, void* results, index_t count, const key_t* low,
-                 const key_t* high, const double* fraction, const double* valid) noexcept nogil:
-    """Store up to `BATCH` results.
-
-    `valid` may be NULL if no slice is without one. A median's `fraction` may be unset.
-    """
+cdef void finish_once(const Job* job, void* results, index_t count, const key_t* low,
+                      const key_t* high, const double* fraction,
+                      const double* valid) noexcept nogil:
     if job.result_bits == 8:
         finish_as(job, <uint8_t*>results, low, high, fraction, valid, count)
     elif job.result_bits == 16:
@@ -91,6 +88,18 @@ cdef void finish(const Job* job, void* results, index_t count, const key_t* low,
         finish_as(job, <uint32_t*>results, low, high, fraction, valid, count)
     else:
         finish_as(job, <uint64_t*>results, low, high, fraction, valid, count)
+
+
+cdef inline void finish(const Job* job, char* results, index_t count, const key_t* low,
+                        const key_t* high, const double* fraction,
+                        const double* valid) noexcept nogil:
+    """Store up to `BATCH` results.
+
+    `valid` may be NULL if no slice is without one. A median's `fraction` may be unset.
+    """
+    finish_once(job, results, count, low, high, fraction, valid)
+    if job.upper_offset:
+        finish_once(job, results + job.upper_offset, count, high, high, fraction, valid)
 
 
 cdef void report_empty(Job* job, Span slices, const double* valid) noexcept nogil:
@@ -114,24 +123,26 @@ cdef struct Queue:
     char* to[BATCH]
 
 
-cdef inline void scatter(const Queue* queue, const item_t* results) noexcept nogil:
+cdef inline void scatter(const Queue* queue, const item_t* results, index_t offset) noexcept nogil:
     cdef index_t i
     for i in range(queue.count):
-        (<item_t*>queue.to[i])[0] = results[i]
+        (<item_t*>(queue.to[i] + offset))[0] = results[i]
 
 
 cdef void flush_queue(const Job* job, Queue* queue) noexcept nogil:
     cdef uint64_t[BATCH] results
-    finish(job, results, queue.count, <int64_t*>queue.low, <int64_t*>queue.high, queue.fraction,
-           queue.valid)
-    if job.result_bits == 8:
-        scatter(queue, <uint8_t*>results)
-    elif job.result_bits == 16:
-        scatter(queue, <uint16_t*>results)
-    elif job.result_bits == 32:
-        scatter(queue, <uint32_t*>results)
-    else:
-        scatter(queue, <uint64_t*>results)
+    cdef index_t upper
+    for upper in range(2 if job.upper_offset else 1):
+        finish_once(job, results, queue.count, &queue.high[0] if upper else &queue.low[0],
+                    <int64_t*>queue.high, queue.fraction, queue.valid)
+        if job.result_bits == 8:
+            scatter(queue, <uint8_t*>results, upper * job.upper_offset)
+        elif job.result_bits == 16:
+            scatter(queue, <uint16_t*>results, upper * job.upper_offset)
+        elif job.result_bits == 32:
+            scatter(queue, <uint32_t*>results, upper * job.upper_offset)
+        else:
+            scatter(queue, <uint64_t*>results, upper * job.upper_offset)
     queue.count = 0
 
 

@@ -15,6 +15,7 @@ cdef struct Job:
     bint interpolates, median
 
     char* result  # One row for each quantile, one column for each slice.
+    index_t upper_offset  # If not 0, the lower neighbours are the result, and the upper are there.
     int result_bits
     uint64_t result_infinity
     uint64_t filler  # The result of a slice without one.

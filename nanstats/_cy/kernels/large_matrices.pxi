@@ -1,4 +1,4 @@
-# Large and complex matrices through SciPy's LAPACK, and the entry for all determinants.
+# One matrix at a time, through LAPACK if large or complex; and the entry for all determinants.
 
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 
@@ -12,6 +12,10 @@ cdef enum:
 cdef Getrf[3] getrf_by_parts = [NULL, NULL, NULL]
 
 
+cdef inline bint is_small(const Matrices* m) noexcept nogil:
+    return m.order <= LARGEST_SMALL_ORDER and m.parts == 1
+
+
 cdef int find_lapack(int parts) except -1:
     if getrf_by_parts[parts] == NULL:
         from scipy import LowLevelCallable
@@ -22,15 +26,42 @@ cdef int find_lapack(int parts) except -1:
     return 0
 
 
+cdef void factor_alone(double* corner, index_t order, int* pivots) noexcept nogil:
+    """Like `getrf`, with the bits of `factor_lanes`. It is for too few matrices to fill lanes."""
+    cdef index_t left, best, i, j
+    cdef double[LARGEST_SMALL_ORDER] factors
+    cdef double* column
+    cdef double divisor, above
+    for left in range(order, 0, -1):
+        best, divisor = 0, fabs(corner[0])
+        for i in range(1, left):
+            best, divisor = i if fabs(corner[i]) > divisor else best, max(divisor, fabs(corner[i]))
+        pivots[order - left] = order - left + best + 1
+        for j in range(left):
+            column = corner + j * order
+            column[0], column[best] = column[best], column[0]
+        divisor = corner[0] if corner[0] else 1
+        for i in range(1, left):
+            factors[i] = corner[i] / divisor
+        for j in range(1, left):
+            column = corner + j * order
+            above = column[0]
+            for i in range(1, left):
+                column[i] -= factors[i] * above
+        corner += order + 1
+
+
 cdef void load_columns(const Source* source, index_t which, index_t order,
                        int64_t* to) noexcept nogil:
     """In Fortran's order. `determinants` has left the two axes of a matrix unmerged."""
     cdef const Operand* all = &source.planes[VALUES]
     cdef Operand one
-    one.data, one.end, one.itemsize = all.data + offset_of(&all.slices, which), all.end, all.itemsize
+    one.data = all.data + offset_of(&all.slices, which)
+    one.end, one.itemsize = all.end, all.itemsize
     one.slices.ndim = one.positions.ndim = 1
     one.slices.shape[0] = one.positions.shape[0] = order
-    one.positions.strides[0], one.slices.strides[0] = all.positions.strides[0], all.positions.strides[1]
+    one.positions.strides[0] = all.positions.strides[0]
+    one.slices.strides[0] = all.positions.strides[1]
     fetch_operand(&one, False, Span(0, order), Span(0, order), to, order)
     make_doubles(source, to, order * order)
 
@@ -91,7 +122,10 @@ cdef void work_on_large_matrices(void* work, Tasks* tasks) noexcept nogil:
         exponent = 0
         if health == WILD:
             exponent = equilibrate(m, <double*>matrix, m.parts, order * m.parts, pivots)
-        getrf_by_parts[m.parts](&order, &order, <double*>matrix, &order, pivots, &info)
+        if is_small(m):
+            factor_alone(<double*>matrix, order, pivots)
+        else:
+            getrf_by_parts[m.parts](&order, &order, <double*>matrix, &order, pivots, &info)
         store_pivots(m, now.start, <double*>matrix, pivots, exponent,
                      NAN if health == HAS_NAN else 1)
     release(&pool)
@@ -117,12 +151,13 @@ def determinants(cnp.ndarray a, cnp.dtype dtype, bint as_logarithms, /):
     cdef cnp.ndarray values, logarithms = None
     cdef double seconds
     m.order, m.parts = cnp.PyArray_DIM(a, batch_axes), 2 if dtype.kind == b"c" else 1
-    cdef bint is_small = m.order <= LARGEST_SMALL_ORDER and m.parts == 1
+    m.count = cnp.PyArray_SIZE(a) // (m.order * m.order)
+    cdef bint in_lanes = is_small(&m) and (m.order < 16 or m.count > 1)
     m.is_single = dtype.itemsize == 4 * m.parts
-    set_matrices(&m.real, a.real if m.parts == 2 else a, is_small)
+    set_matrices(&m.real, a.real if m.parts == 2 else a, in_lanes)
     if m.parts == 2:
         set_matrices(&m.imaginary, a.imag, False)
-    if not is_small:
+    if not is_small(&m):
         find_lapack(m.parts)
     values = cnp.PyArray_EMPTY(batch_axes, cnp.PyArray_DIMS(a), dtype.type_num, 0)
     m.values, m.logarithms = cnp.PyArray_BYTES(values), <char*>NULL
@@ -130,13 +165,13 @@ def determinants(cnp.ndarray a, cnp.dtype dtype, bint as_logarithms, /):
         logarithms = cnp.PyArray_EMPTY(batch_axes, cnp.PyArray_DIMS(a),
                                        cnp.NPY_FLOAT if m.is_single else cnp.NPY_DOUBLE, 0)
         m.logarithms = cnp.PyArray_BYTES(logarithms)
-    m.count = m.real.planes[VALUES].slices.size
-    seconds = m.order * m.order * (m.order + 16.0) * m.parts * (2e-11 if is_small else 2e-10)
-    m.task_size = round_up(<index_t>(2e-5 / seconds) + 1, matrices_at_once(m.order) if is_small else 1)
+    seconds = m.order * m.order * (m.order + 16.0) * m.parts * (2e-11 if in_lanes else 2e-10)
+    m.task_size = round_up(<index_t>(2e-5 / seconds) + 1,
+                           matrices_at_once(m.order) if in_lanes else 1)
     seconds *= m.count
     begin_call(&m.call, seconds if m.order < THREADED_ORDER else 0)
     run_tasks(&m.call, seconds, ceil_div(m.count, m.task_size),
-              work_on_small_matrices if is_small else work_on_large_matrices, &m)
+              work_on_small_matrices if in_lanes else work_on_large_matrices, &m)
     return (values, logarithms) if as_logarithms else (values,)
 
 

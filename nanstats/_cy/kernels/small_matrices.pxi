@@ -59,7 +59,8 @@ cdef inline void factor_lanes(int64_t* corner, index_t order, index_t step, int6
     cdef Vec[int64_t] zero = Vec[int64_t].splat(0), top = Vec[int64_t].splat(Vec[int64_t].top())
     cdef Vec[int64_t] one = Vec[int64_t].splat(<int64_t>1023 << 52)
     cdef Vec[int64_t] field = Vec[int64_t].splat(<int64_t>0x7ff << 52)
-    cdef Vec[int64_t] mantissa = Vec[int64_t].load(mantissas), exponent = Vec[int64_t].load(exponents)
+    cdef Vec[int64_t] mantissa = Vec[int64_t].load(mantissas)
+    cdef Vec[int64_t] exponent = Vec[int64_t].load(exponents)
     cdef Vec[int64_t] best, size, pivot_rows, pivot, excess
     cdef index_t row_step = order * step, left, i
     for left in range(order, 0, -1):

@@ -1,5 +1,5 @@
 # The gradient of quantiles: each cotangent is shared among the values that equal its neighbours.
-# A task is a block of the table. Slices longer than a block are first counted in a pass of their own.
+# A task is a block of the table. Slices longer than a block are counted in a pass of their own.
 
 cdef enum:
     COLUMN_ROWS = 1024
@@ -120,16 +120,25 @@ cdef inline void weigh_targets(const Spread* s, Sharing* w, const wide_t* target
     cdef const double* ties = w.tallies
     cdef Method method = s.job.method
     cdef index_t width = w.width, quantile, i
-    cdef double q, t
+    cdef index_t n = w.slices.count
+    cdef double[BATCH] t, amounts
+    cdef double q, share
     for quantile in range(s.job.n_quantiles):
         cotangents = (<const cython.floating*>s.cotangents + w.slices.start
                       + s.job.quantiles[quantile].row * s.job.slices)
         q = s.job.quantiles[quantile].q
-        for i in range(w.slices.count):
-            t = locate(method, valid[i], q).fraction
-            t = t if target_keys[i] != target_keys[width + i] else 0
-            shares[i] = (1 - t) * cotangents[i] / ties[i] if valid[i] > 0 else 0
-            shares[width + i] = t * cotangents[i] / ties[width + i] if (valid[i] > 0) & (t > 0) else 0
+        # Short loops without conditional loads are vectorised.
+        for i in range(n):
+            t[i] = locate(method, valid[i], q).fraction
+        for i in range(n):
+            share, amounts[i] = t[i], cotangents[i]
+            t[i] = share if target_keys[i] != target_keys[width + i] else 0
+        for i in range(n):
+            share = (1 - t[i]) * amounts[i] / ties[i]
+            shares[i] = share if valid[i] > 0 else 0
+        for i in range(n):
+            share = t[i] * amounts[i] / ties[width + i]
+            shares[width + i] = share if (valid[i] > 0) & (t[i] > 0) else 0
         target_keys, shares, ties = target_keys + 2 * width, shares + 2 * width, ties + 2 * width
 
 

@@ -4,14 +4,16 @@
 RULE Index promoted(const Pairs& pairs, const Numbers& numbers, Bits bits) {
     if (!pairs.infinity) return as_integer(pairs.compared, as_integer(numbers, bits));
     double value = as_double(numbers, bits);
-    if (numbers.format != pairs.compared.format) value = AnyPrecision<>{pairs.compared.format}(value);
+    if (numbers.format != pairs.compared.format)
+        value = AnyPrecision<>{pairs.compared.format}(value);
     return same_bits<Index>(value);
 }
 
 RULE void store(const Pairs& pairs, char* at, Index chosen) {
     const Numbers& out = pairs.out;
     if (out.format < SIGNED) {
-        double value = pairs.infinity ? same_bits<double>(chosen) : as_double(pairs.compared, chosen);
+        double value =
+            pairs.infinity ? same_bits<double>(chosen) : as_double(pairs.compared, chosen);
         if (out.format != pairs.compared.format) value = AnyPrecision<>{out.format}(value);
         put_as(out.format, value, at, 0);
     } else if (out.bytes == 8) *(Index*)at = chosen;
@@ -20,7 +22,8 @@ RULE void store(const Pairs& pairs, char* at, Index chosen) {
     else *at = chosen;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) compare_items(const __grid_constant__ Pairs pairs) {
+extern "C" __global__ void __launch_bounds__(THREADS)
+    compare_items(const __grid_constant__ Pairs pairs) {
     const Index first = pairs.first + Index(blockIdx.x) * THREADS * PER_THREAD + threadIdx.x;
     Bits a[PER_THREAD], b[PER_THREAD];
 #pragma unroll
@@ -36,6 +39,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) compare_items(const __grid
         if (pairs.where && !pairs.where[offset(pairs.walk, WHERE, at)]) continue;
         store(pairs, pairs.out.data + offset(pairs.walk, CHOSEN, at),
               winner<Index>(promoted(pairs, pairs.x1, a[n]), promoted(pairs, pairs.x2, b[n]),
-                            pairs.infinity ? EXPONENT_BITS : 0, pairs.compared.format > SIGNED, pairs.greater));
+                            pairs.infinity ? EXPONENT_BITS : 0, pairs.compared.format > SIGNED,
+                            pairs.greater));
     }
 }

@@ -24,7 +24,8 @@ RULE Pack read_pack(const Pairs& pairs, const Numbers& numbers, Plane plane, Ind
     return pack;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) compare_packs(const __grid_constant__ Pairs pairs) {
+extern "C" __global__ void __launch_bounds__(THREADS)
+    compare_packs(const __grid_constant__ Pairs pairs) {
     const Index first = Index(blockIdx.x) * THREADS * PER_THREAD + threadIdx.x;
     Pack a[PER_THREAD], b[PER_THREAD];
 #pragma unroll

@@ -41,7 +41,8 @@ RULE int equilibrate(double (&row)[KEYS], int member, bool is_wild) {
     return share;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) factor_matrices(const __grid_constant__ Matrices job) {
+extern "C" __global__ void __launch_bounds__(THREADS)
+    factor_matrices(const __grid_constant__ Matrices job) {
     const int member = threadIdx.x % KEYS;
     const Index which = (Index(blockIdx.x) * THREADS + threadIdx.x) / KEYS;
     const bool has_row = which < job.batch.size && member < job.order;
@@ -50,14 +51,16 @@ extern "C" __global__ void __launch_bounds__(THREADS) factor_matrices(const __gr
     int health = 0;  // 1 if elimination could overflow or underflow; 2 for a NaN.
 #pragma unroll
     for (int j = 0; j < KEYS; j++) {
-        Bits bits = has_row && j < job.order ? read_bits(job.entries, start + j * job.column_step) : 0;
+        Bits bits =
+            has_row && j < job.order ? read_bits(job.entries, start + j * job.column_step) : 0;
         row[j] = same_bits<double>(bits);
     }
 #pragma unroll
     for (int j = 0; j < KEYS; j++) {
         row[j] = as_double(job.entries, same_bits<Bits>(row[j]));
         double size = fabs(row[j]);
-        bool is_wild = size > power_of_two(TAME_EXPONENT) || (size > 0 && size < power_of_two(-TAME_EXPONENT));
+        bool is_wild =
+            size > power_of_two(TAME_EXPONENT) || (size > 0 && size < power_of_two(-TAME_EXPONENT));
         health = max(health, size != size ? 2 : int(is_wild));
     }
     health = greatest_in_team(health);
@@ -65,7 +68,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) factor_matrices(const __gr
     if (__any_sync(WHOLE_WARP, health == 1)) {
         exponent = equilibrate(row, member, health == 1);
 #pragma unroll
-        for (int lanes = 1; lanes < KEYS; lanes *= 2) exponent += __shfl_xor_sync(WHOLE_WARP, exponent, lanes);
+        for (int lanes = 1; lanes < KEYS; lanes *= 2)
+            exponent += __shfl_xor_sync(WHOLE_WARP, exponent, lanes);
     }
 
     double mantissa = health == 2 ? same_bits<double>(~0ULL >> 1) : 1;
@@ -88,7 +92,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) factor_matrices(const __gr
 
     if (!has_row || member) return;
     const AnyPrecision<false> rounded{job.format};
-    if (!job.logarithms) return put_as(job.format, rounded(scaled(mantissa + 0.0, exponent)), job.values, which);
+    if (!job.logarithms)
+        return put_as(job.format, rounded(scaled(mantissa + 0.0, exponent)), job.values, which);
     put_as(job.format, mantissa > 0 ? 1 : mantissa < 0 ? -1 : mantissa + 0.0, job.values, which);
     put_as(job.format, rounded(logarithm(fabs(mantissa), exponent)), job.logarithms, which);
 }

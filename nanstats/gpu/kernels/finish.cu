@@ -37,8 +37,12 @@ RULE void finish(const Job& job, Index slice, int quantile, Index valid, Key low
                  double fraction) {
     Index at = job.rows[quantile] * job.source.slices.size + slice;
     if (job.is_empty && quantile == 0) job.is_empty[slice] = valid == 0;
-    if (job.stored >= SIGNED) {
-        ((Item*)job.result)[at] = Item(valid > 0 ? low + job.source.least : job.filler);
+    if (job.stored >= SIGNED || job.upper_offset) {
+        auto item_of = [&](Key key) {
+            return Item(valid > 0 ? flipped(job.source, key + Key(job.source.least)) : job.filler);
+        };
+        if (job.upper_offset) ((Item*)job.result)[at + job.upper_offset] = item_of(high);
+        ((Item*)job.result)[at] = item_of(low);
         return;
     }
     double value = valid > 0 ? blend(job, low, high, fraction) : same_bits<double>(job.filler);

@@ -40,6 +40,8 @@ struct Job {
     Method method;
     char *result, *is_empty, *scratch;
     Bits filler;
+    // If not 0, the lower neighbours are the result, and the upper ones are this many items on.
+    Index upper_offset;
     // A float result is computed in `precision` and rounded to `stored`. Any other is an item.
     int precision, stored;
     int median, quantiles;
