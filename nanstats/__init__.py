@@ -13,6 +13,18 @@ from nanstats._api.order import (
     percentile,
     quantile,
 )
+from nanstats._api.robust import nanmad, sigma_clip, sigma_clipped_stats
+from nanstats._api.summaries import (
+    nanargmax,
+    nanargmin,
+    nancount,
+    nanmax,
+    nanmean,
+    nanmin,
+    nanstd,
+    nansum,
+    nanvar,
+)
 from nanstats._version import __version__
 
 __all__ = [
@@ -23,12 +35,24 @@ __all__ = [
     "index_fill",
     "index_fill_",
     "median",
+    "nanargmax",
+    "nanargmin",
+    "nancount",
+    "nanmad",
+    "nanmax",
+    "nanmean",
     "nanmedian",
+    "nanmin",
     "nanpercentile",
     "nanquantile",
+    "nanstd",
+    "nansum",
+    "nanvar",
     "percentile",
     "quantile",
     "show_config",
+    "sigma_clip",
+    "sigma_clipped_stats",
     "slogdet",
     "vjp",
 ]

@@ -36,25 +36,38 @@ class Bridge:
         return np.array(self.library.to_numpy(x))
 
     def moved(self, request):
-        where, weights = request.where, request.weights
+        where, arrays = request.where, {}
+        for name in ("weights", "center"):
+            if getattr(request, name, None) is not None:
+                arrays[name] = self.put(getattr(request, name))
         if request.mask is not None:
             where = ~request.mask if where is None else where & ~request.mask
         return request._replace(
             where=where if where is None else self.put(where),
-            weights=weights if weights is None else self.put(weights),
             mask=None,
+            **arrays,
         )
 
-    def quantiles(self, space, values, request):
-        if not self.takes(values, request.weights, np.empty(request.q.size, request.dtype)):
+    def reduce(self, name, values, request, *more):
+        if not self.takes(values, getattr(request, "weights", None), np.empty(1, request.dtype)):
             return None
-        call = self.library, self.put(values), self.moved(request)
-        result, any_empty, is_empty = self.run(lambda backend: backend.quantiles(*call))
+        call = self.library, self.put(values), self.moved(request), *more
+        result, any_empty, is_empty = self.run(lambda backend: getattr(backend, name)(*call))
         if request.mask is not None and is_empty is None:
-            is_empty = _generic.quantiles(HOST, values, request).is_empty
+            more = [NumpyArrays(warns=False).compute] * len(more)
+            is_empty = getattr(_generic, name)(HOST, values, request, *more).is_empty
         return Outcome(
             self.get(result), any_empty, is_empty if is_empty is None else self.get(is_empty)
         )
+
+    def quantiles(self, space, values, request):
+        return self.reduce("quantiles", values, request)
+
+    def summarise(self, space, values, request):
+        return self.reduce("summarise", values, request)
+
+    def robust(self, space, values, request, compute):
+        return self.reduce("robust", values, request, self.library.compute)
 
     def spread(self, space, values, request, neighbours, out):
         if not self.takes(values, *neighbours):

@@ -37,19 +37,9 @@ GPU_REGIMES = {
     "cramped sieve": {**SIEVE, "kept_share": 0.01, "most_digit_bits": 3, "free_scratch_bytes": 2e4},
 }
 INSTRUCTION_SETS = _cy.cpu.instruction_sets()
-GPU_MODULES = {
+CPU_ONLY_MODULES = {
     f"test_{name}"
-    for name in [
-        "autodiff",
-        "contract",
-        "determinants",
-        "elementwise",
-        "gpu",
-        "gradients",
-        "kernels",
-        "libraries",
-        "properties",
-    ]
+    for name in ("dispatch", "docs", "emulator", "gpu_build", "inputs", "real_data", "robustness")
 }
 
 
@@ -65,7 +55,7 @@ def pytest_configure(config):
 
 def pytest_ignore_collect(collection_path, config):
     if config.getoption("gpu") and collection_path.name.startswith("test_"):
-        return collection_path.stem not in GPU_MODULES
+        return collection_path.stem in CPU_ONLY_MODULES
     return None
 
 
@@ -95,7 +85,13 @@ def use_backend(request, monkeypatch):
     """Send NumPy arrays to the named backend until the test ends."""
 
     def set_shortcuts(module):
-        for name in ("quick_median", "quick_quantile", "quick_extremes", "quick_determinants"):
+        for name in (
+            "quick_median",
+            "quick_quantile",
+            "quick_summary",
+            "quick_extremes",
+            "quick_determinants",
+        ):
             for user in (order, _dispatch):
                 if hasattr(user, name):
                     monkeypatch.setattr(user, name, getattr(module, name, lambda *_: None))

@@ -14,6 +14,7 @@ from nanstats._rules.dtypes import kind
 from nanstats._rules.methods import METHODS
 
 NAMES = ["median", "nanmedian", "quantile", "nanquantile", "percentile", "nanpercentile"]
+SUMMARIES = ["nansum", "nanmean", "nanvar", "nanstd", "nanmin", "nanmax", "nanargmin", "nanargmax"]
 METHOD_NAMES = list(METHODS)
 FLOATS = ["f2", "f4", "f8"]
 INTEGERS = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import NAMES
+from support import NAMES, SUMMARIES
 
 import nanstats
 
@@ -14,7 +14,7 @@ DEPARTURES = {
     "test_all_masked": "masked entries are left out",
 }
 
-for name in NAMES:
+for name in [*NAMES, *SUMMARIES]:
     setattr(np, name, getattr(nanstats, name))
 
 

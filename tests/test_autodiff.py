@@ -13,7 +13,11 @@ from torch.autograd import forward_ad
 
 import nanstats
 
-pytestmark = [allow_empty_slices, pytest.mark.filterwarnings("ignore::DeprecationWarning:torch")]
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:Mean of empty", "ignore:Degrees of freedom"),
+    allow_empty_slices,
+    pytest.mark.filterwarnings("ignore::DeprecationWarning:torch"),
+]
 
 DICE = np.random.default_rng(5)
 HOLED = np.where(DICE.random((3, 4, 5)) < 0.4, nan, DICE.permutation(60).reshape(3, 4, 5))
@@ -28,6 +32,14 @@ CASES = {
     "fmax": (nanstats.fmax, HOLED, DICE.random((3, 1, 5)) * 60),
     "fmin": (lambda a: nanstats.fmin(20.5, a), HOLED),
     "fill": (lambda x, value: nanstats.index_fill(x, [2, -1, 0], 1, value), REAL, np.array(2.0)),
+    "sum": (lambda a: nanstats.nansum(a, 1, initial=2), HOLED),
+    "mean and std": (
+        lambda a: nanstats.nanmean(a, (0, 2)) * nanstats.nanstd(a, (0, 2), ddof=1),
+        HOLED,
+    ),
+    "var": (lambda a: nanstats.nanvar(a, 0, keepdims=True), HOLED),
+    "range": (lambda a: nanstats.nanmax(a, 2) * nanstats.nanmin(a, 2), HOLED),
+    "mad": (lambda a: nanstats.nanmad(a, (0, 2), scale="normal"), HOLED + DICE.random(HOLED.shape)),
     "det": (nanstats.det, REAL),
     "slogdet": (lambda a: nanstats.slogdet(a).logabsdet, REAL),
     "complex det": (nanstats.det, COMPLEX),
@@ -172,8 +184,10 @@ def test_gradients_are_not_dropped_by_a_side_door():
         nanstats.median(x, out=torch.zeros(()))
     with pytest.raises(RuntimeError, match="requires a gradient"):
         nanstats.index_fill(np.ones(3), [0], 0, x[0])
-    with pytest.raises(RuntimeError, match="requires grad"):
-        nanstats.nanmedian([np.ones(3), x])
+    with pytest.raises(RuntimeError, match="q requires a gradient"):
+        nanstats.quantile(x, [x[0], 0.5])
+    with pytest.raises(RuntimeError, match="q requires a gradient"):
+        torch.vmap(lambda q: nanstats.quantile(torch.ones(2), q))(x).sum().backward()
     with forward_ad.dual_level(), pytest.raises(RuntimeError, match="tangent"):
         nanstats.nanmedian(forward_ad.make_dual(torch.ones(3), torch.ones(3)))
     assert nanstats.nanmedian([x, x]).requires_grad
@@ -188,3 +202,38 @@ def test_an_input_changed_before_backward_is_noticed():
         nanstats.index_fill_(y, [0], 0, 5)
     with pytest.raises(RuntimeError, match="inplace"):
         loss.backward()
+
+
+def test_a_list_or_array_changed_before_backward_does_no_harm():
+    (x,), where = tracked([[1.0, 2, 3]]), np.array([True, True, False])
+    loss = nanstats.nanmedian(x, where=where)
+    where[:] = ~where
+    loss.backward()
+    assert x.grad.tolist() == [0.5, 0.5, 0]
+
+
+def test_lists_that_mix_tracked_values_and_numbers():
+    (y,) = tracked([3.0])
+    (nanstats.det([[y, 0.0], [0, y]]) + nanstats.fmax(np.ones(2), [0.0, y]).sum()).backward()
+    assert y.grad == 7
+    assert jax.grad(lambda y: nanstats.det([[y, 0.0], [0, y]]))(3.0) == 6
+
+
+def test_numbers_that_change_between_compiled_calls():
+    torch.compiler.reset()
+    x = torch.arange(12.0).reshape(3, 4)
+
+    def function(x, q, axis, index):
+        return nanstats.quantile(nanstats.index_fill(nanstats.fmax(x, q), [index], 1, q), q, axis)
+
+    compiled = torch.compile(function, backend="aot_eager", fullgraph=True)
+    for options in [(0.1, 0, 2), (0.5, 1, 3), (0.7, 0, 1)]:
+        torch.testing.assert_close(compiled(x, *options), function(x, *options))
+
+
+@pytest.mark.parametrize("name", ["nancount", "nanargmin", "sigma_clip", "sigma_clipped_stats"])
+def test_functions_without_a_rule_refuse(name):
+    with pytest.raises(RuntimeError, match="requires a gradient"):
+        getattr(nanstats, name)(*tracked([np.ones(3)]))
+    with pytest.raises(TypeError, match="no gradient rule"):
+        nanstats.vjp(getattr(nanstats, name), np.ones(3))

@@ -167,3 +167,23 @@ def test_jax_arrays_keep_their_devices():
     """
     lines = ["True", "[3. 4.] 3.5", "the values are on cpu:1, but where is on cpu"]
     assert run_python(code).splitlines() == lines
+
+
+def test_integers_too_wide_for_jaxs_default_mode():
+    large = jnp.array([2_000_000_000] * 2)
+    with pytest.raises(OverflowError, match="jax_enable_x64"):
+        nanstats.fmax(large, [2**40, 0])
+    with pytest.raises(jax.errors.JaxRuntimeError, match="jax_enable_x64"):
+        jax.jit(nanstats.nansum)(large).block_until_ready()
+
+
+def test_scalars_on_the_host_and_the_librarys_own_dtypes():
+    meta = torch.ones(2, device="meta")
+    assert nanstats.fmax(meta, torch.tensor(0.0)).is_meta
+    assert nanstats.fmax(torch.tensor(0.0), meta).is_meta
+    assert nanstats.fmax(torch.ones(2), 1.5, dtype=torch.float64).dtype == torch.float64
+    for other in (np.ma.array([9.0], mask=[1]), np.ma.masked):
+        with pytest.raises(TypeError, match="masks"):
+            nanstats.fmax(strict.ones(1), other)
+    with pytest.raises(ValueError, match="broadcast"):
+        torch.vmap(lambda x: nanstats.median(x, where=np.ones((2, 3), bool)))(torch.ones(2, 3))

@@ -233,6 +233,12 @@ def test_filling_unmasks():
     x = np.ma.array([1, 2, 3], mask=[1, 1, 0])
     assert nanstats.index_fill(x, [0], 0, 7).tolist() == [7, None, 3]
     assert x.tolist() == [None, None, 3]
+    x.fill_value = -9999
+    assert nanstats.index_fill(x, range(0), 0, 7).filled().tolist() == [-9999, -9999, 3]
+    frozen = np.ma.array(np.ones(2), mask=np.broadcast_to(True, 2))
+    with pytest.raises(ValueError, match="read-only"):
+        nanstats.index_fill_(frozen, [0], 0, 7)
+    assert frozen.data.tolist() == [1, 1]
     assert nanstats.index_fill_(x, [1], 0, 7).tolist() == [None, 7, 3]
 
 

@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 from numpy import inf, nan
-from support import METHOD_NAMES, allow_empty_slices, assert_same, random_shape_and_axis, rearranged
+from support import (
+    METHOD_NAMES,
+    allow_empty_slices,
+    assert_same,
+    quietly,
+    random_shape_and_axis,
+    rearranged,
+)
 
 import nanstats
 
@@ -188,6 +195,20 @@ def test_filling(backend, function):
     assert_same(x, np.float32([[0, 1, 0], [0, 4, 0]]))
     assert (index, axis, value) == (None, None, 10)
     assert gradients(function, np.ones(2), [], 0, 1.0)[3] == 0
+    assert gradients(function, np.ones((1, 70_000), "f2"), [0], 0, np.float64(1))[3] == 70_000
+
+
+def test_summaries(backend):
+    a = np.array([[1, nan, 1, 4], [nan] * 4, [2, 2, 2, nan]])
+    for function, expected in [
+        (nanstats.nansum, [[1, 0, 1, 1], [1, 1, 1, 0]]),
+        (nanstats.nanmin, [[0.5, 0, 0.5, 0], [1 / 3] * 3 + [0]]),
+        (nanstats.nanvar, [[-2 / 3, 0, -2 / 3, 4 / 3], [0] * 4]),
+        (nanstats.nanstd, [[-(18**-0.5), 0, -(18**-0.5), 2 * 18**-0.5], [0] * 4]),
+    ]:
+        ours = quietly(gradients, function, a, 1)[0]
+        np.testing.assert_allclose(ours, [expected[0], [0] * 4, expected[1]], 1e-12)
+    assert not gradients(nanstats.nanmad, a, 1)[0][1].any()
 
 
 def cofactors(a):
@@ -210,6 +231,11 @@ def test_cofactors_of_singular_matrices(backend, rng):
     ours, finite = gradients(nanstats.det, a)[0], [0, 1, 2, 3, 4, 6]
     np.testing.assert_allclose(ours[finite], [cofactors(m) for m in a[finite]], atol=1e-11)
     assert np.isnan(ours[5]).all()
+    uneven = np.array([[0, 1e4, 3e4], [2e14, 30, -30], [1e14, -30, -10]])
+    np.testing.assert_allclose(gradients(nanstats.det, uneven)[0], cofactors(uneven), 1e-12)
+    large = rng.standard_normal((18, 18))
+    large[0] = large[1]
+    np.testing.assert_allclose(gradients(nanstats.det, large)[0], cofactors(large), 1e-9, 1e-5)
     scales = np.array([1e200, 1e-150, 1e-30])[:, None]
     a = rng.standard_normal((3, 3))
     np.testing.assert_allclose(

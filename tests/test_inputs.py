@@ -167,8 +167,15 @@ def test_units_of_the_other_functions(units):
     lengths = np.array([1.0, nan]) * units.m
     assert (nanstats.fmax(lengths, np.array([50, 200]) * units.cm) == [1, 2] * units.m).all()
     assert (nanstats.fmin(0, lengths) == [0, 0] * units.m).all()
-    with pytest.raises(TypeError, match="no unit"):
+    assert (nanstats.fmax(lengths, 300 * units.cm) == [3, 3] * units.m).all()
+    assert nanstats.fmax(np.array([100, 200]) * units.percent, 1.5).tolist() == [1.5, 2]
+    with pytest.raises((TypeError, ValueError), match="convert"):
         nanstats.fmax(lengths, 2)
+    pair = np.array([1.0, 5]) * units.m
+    assert (nanstats.nanvar(pair), nanstats.nanmad(pair)) == (4 * units.m**2, 2 * units.m)
+    assert nanstats.nanmax(pair, initial=600 * units.cm) == 6 * units.m
+    assert nanstats.sigma_clipped_stats(pair).std == 2 * units.m
+    assert type(nanstats.nanargmax(pair)) is type(nanstats.nancount(pair)) is np.intp
     assert (nanstats.index_fill(lengths, [1], 0, 300 * units.cm) == [1, 3] * units.m).all()
     assert (nanstats.index_fill_(lengths, [1], 0, 200 * units.cm) == [1, 2] * units.m).all()
     assert nanstats.det(np.diag([2, 3]) * units.m) == 6 * units.m**2
@@ -176,3 +183,9 @@ def test_units_of_the_other_functions(units):
         nanstats.slogdet(np.eye(2) * units.m)
     with pytest.raises(TypeError, match="units"):
         nanstats.vjp(nanstats.median, lengths)
+
+
+def test_powers_of_a_masked_unit():
+    assert nanstats.det(Masked(2 * np.eye(2) * u.m)).unmasked == 4 * u.m**2
+    variance = nanstats.nanvar(Masked([[1, 5], [1, 1]] * u.m, mask=[[0, 0], [1, 1]]), 1)
+    assert (variance.unmasked[0], variance.mask.tolist()) == (4 * u.m**2, [False, True])

@@ -1,5 +1,6 @@
 """An array of any library gives one of that library, with the answer that NumPy's array gets."""
 
+import itertools
 import warnings
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from libraries import HOLDERS
 from ml_dtypes import bfloat16
 from numpy import nan
-from support import FLOATS, INTEGERS, METHOD_NAMES, NAMES, assert_same, modest, quietly
+from support import FLOATS, INTEGERS, METHOD_NAMES, NAMES, SUMMARIES, assert_same, modest, quietly
 
 import nanstats
 
@@ -227,3 +228,19 @@ def test_vjp(holder):
     assert holder.get(pullback(holder.put(np.float32(2)))[0]).tolist() == [1, 0, 0, 1, 0]
     _, pullback = nanstats.vjp(nanstats.det, holder.put(np.float32([[1, 2], [2, 4]])))
     np.testing.assert_allclose(holder.get(pullback(1.0)[0]), [[4, -2], [-2, 1]], 1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i2"])
+def test_summaries_and_robust_statistics(holder, rng, dtype):
+    a = modest(rng, (3, 30, 4), dtype, 0.1)
+    names = [*SUMMARIES, "nancount", "nanmad", "sigma_clip", "sigma_clipped_stats"]
+    for name, options in itertools.product(names, [{"axis": 1}, {"axis": (0, 1), "nodata": 0}]):
+        function = getattr(nanstats, name)
+        results = holder.call(function, holder.put(a), **options), function(a, **options)
+        for ours, expected in zip(
+            *(x if isinstance(x, tuple) else [x] for x in results), strict=True
+        ):
+            assert holder.get(ours).dtype.kind == expected.dtype.kind
+            np.testing.assert_allclose(
+                holder.get(ours), expected, 1e-5, 1e-5 * abs(a[a == a]).max()
+            )

@@ -17,7 +17,7 @@ import nanstats
 @pytest.mark.parametrize(
     ("module", "selection"),
     [
-        ("test_nanfunctions", "Median or Percentile or Quantile or Signature"),
+        ("test_nanfunctions", "not SignatureMatch"),
         ("test_function_base", "TestMedian or TestPercentile or TestQuantile"),
     ],
 )

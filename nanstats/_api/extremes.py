@@ -25,7 +25,7 @@ def _unwrapped(library: Library, x: Any) -> Unwrapped:
     """Numbers stay on the host, and Python's stay as they are: they adapt to the other's dtype."""
     if type(x) in _NUMBERS:
         return Unwrapped(x)
-    is_number = isinstance(x, (bool, np.generic, np.ndarray)) and not np.ndim(x)
+    is_number = isinstance(x, (bool, np.generic)) or (type(x) is np.ndarray and not x.ndim)
     return NUMPY.unwrap(x) if is_number else library.unwrap(x)
 
 
@@ -33,12 +33,16 @@ def _in_one_unit(sources: list[Unwrapped]) -> list[Unwrapped]:
     unit = next((source.unit for source in sources if source.unit is not None), None)
     if unit is None:
         return sources
-    return [
-        source
-        if type(source.values) in _NUMBERS and not 0 < abs(source.values) < np.inf
-        else source._replace(values=wrappers.in_unit(source, unit), unit=unit)
-        for source in sources
-    ]
+    # Zero, infinity and NaN are the same in every unit. Other bare values have no dimension.
+    bare = [x for x, *_, own in sources if own is None]
+    is_plain = any(type(x) not in _NUMBERS or 0 < abs(x) < np.inf for x in bare)
+
+    def converted(source: Unwrapped) -> Unwrapped:
+        values = np.asarray(wrappers.in_unit(source, "" if is_plain else unit))
+        source = source._replace(values=values, unit=unit)
+        return wrappers.with_power_of_unit(source, 0) if is_plain else source
+
+    return [source if source.unit is None else converted(source) for source in sources]
 
 
 def _skip_masked(comparison: Comparison, sources: list[Unwrapped], result: Array) -> Array:

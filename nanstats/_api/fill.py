@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from nanstats import _dispatch
 from nanstats._api import validate
-from nanstats._autodiff.elementwise import pull_back_fill
+from nanstats._autodiff.elementwise import pull_back_fill, pull_back_value
 from nanstats._dispatch import wrappers
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
@@ -57,6 +57,8 @@ class IndexFill(Operation):
         if mask is not None:  # A filled entry is no longer masked.
             if getattr(source.masked_like, "hardmask", False):
                 raise ValueError("x has a hard mask, which forbids assignment")
+            if out is not None and mask.any():
+                library.check_writeable(source.masked_like.mask, "the mask of x")
             mask = mask.copy()
             np.moveaxis(mask, filling.axis, 0)[filling.positions] = False
         filled = library.compute(lambda backend: backend.fill(library, filling))
@@ -79,11 +81,14 @@ class IndexFill(Operation):
         self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]
     ) -> AnyArray:
         filling, source = self._validated(library, operands)
-        gradient = pull_back_fill(library, filling, source.mask, name == "value", cotangents[0])
-        given = np.result_type(operands["value"]) if name == "value" else None
-        if given is None or type(operands["value"]) in (int, float, complex):
-            return gradient
-        return library.cast_gradient(gradient, given)
+        dtype = dtypes.selected_dtype(library.dtype_of(filling.x))
+        if name == "x":
+            return pull_back_fill(library, filling, source.mask, cotangents[0], dtype)
+        value = operands["value"]
+        # A Python number adapts to the array, but stays real if it is.
+        weak = dtype if type(value) is complex else dtypes.real_dtype(dtype)
+        dtype = weak if type(value) in (int, float, complex) else np.asarray(value).dtype
+        return library.cast_gradient(pull_back_value(library, filling, cotangents[0]), dtype)
 
 
 def index_fill(x: ArrayLike, index: ArrayLike, axis: SupportsIndex, value: Any) -> Any:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from nanstats import _dispatch
-from nanstats._api import extremes, fill, linalg, order
+from nanstats._api import extremes, fill, linalg, order, robust, summaries
 from nanstats._api.reduce import OrderStatistic
+from nanstats._api.summarise import Summarise
 from nanstats._dispatch import wrappers
 from nanstats._dispatch.operation import Operands, Operation, Pullback, as_tuple
 from nanstats._rules import dtypes
@@ -25,6 +26,14 @@ def _order_statistic(whole: int | None, skips_nan: bool, given: Operands) -> Ope
     return OrderStatistic(whole, *options, skips_nan)
 
 
+def _summary(statistic: str, given: Operands) -> Operation:
+    given.setdefault("initial"), given.setdefault("mean")
+    options = (
+        given.pop(name, None) for name in ("axis", "keepdims", "dtype", "ddof", "correction")
+    )
+    return Summarise(statistic, *options)
+
+
 _RULES: dict[Callable[..., Any], _Rule] = {
     order.median: partial(_order_statistic, None, False),
     order.nanmedian: partial(_order_statistic, None, True),
@@ -32,6 +41,11 @@ _RULES: dict[Callable[..., Any], _Rule] = {
     order.nanquantile: partial(_order_statistic, 1, True),
     order.percentile: partial(_order_statistic, 100, False),
     order.nanpercentile: partial(_order_statistic, 100, True),
+    **{
+        getattr(summaries, f"nan{statistic}"): partial(_summary, statistic)
+        for statistic in ("sum", "mean", "var", "std", "min", "max")
+    },
+    robust.nanmad: lambda given: robust.Deviation(*map(given.pop, ("axis", "keepdims", "scale"))),
     extremes.fmax: lambda given: extremes.Extreme(True, given.pop("dtype"), False),
     extremes.fmin: lambda given: extremes.Extreme(False, given.pop("dtype"), False),
     fill.index_fill: lambda given: fill.IndexFill(given.pop("axis")),

@@ -58,11 +58,10 @@ class Determinant(Operation):
             source, dtype = self._validated(library, operands)
             a, mask = source.values, source.mask
             found = library.compute(lambda b: b.determinants(library, a, dtype, self.as_logarithms))
-            plain = source._replace(like=None)
+            like = source if source.unit is not None else source._replace(like=None)
+            like = wrappers.with_power_of_unit(like, a.shape[-1])
             is_masked = None if mask is None else np.asarray(mask.any(axis=(-2, -1)))
-            results = tuple(library.rewrap(plain, result, is_masked) for result in found)
-            if source.unit is not None:
-                results = (wrappers.with_unit(results[0], source, source.unit ** a.shape[-1]),)
+            results = tuple(library.rewrap(like, result, is_masked) for result in found)
         return results if self.as_logarithms else results[0]
 
     def describe(self, operands: Operands) -> list[Spec]:

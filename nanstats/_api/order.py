@@ -3,74 +3,17 @@
 Each function first offers a plain call to the compiled shortcut, which may decline it.
 """
 
-from collections.abc import Callable, Sequence
-from inspect import cleandoc
-from typing import Any, SupportsIndex, TypeVar
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from nanstats._api.docs import QUICK_TYPES, Axis, documented
 from nanstats._api.reduce import OrderStatistic
 from nanstats._dispatch import call, quick_median, quick_quantile
 from nanstats._rules.space import AnyArray
 
-Axis = SupportsIndex | Sequence[SupportsIndex] | None
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# `torch.compile` cannot follow a tensor into the shortcut.
-_QUICK = (np.ndarray, list)
-
-_DOC_PARTS = {
-    "a": """\
-a : array_like
-    The values, in an array of any library. Masked entries are left out.""",
-    "axis, out, overwrite_input": """\
-axis : int or sequence of int, optional
-    The axes to reduce. By default, all.
-out : array, optional
-    An array like `a` to fill and return. It may overlap `a`.
-overwrite_input : bool, optional
-    Accepted as in NumPy. The input is never changed.""",
-    "method": """\
-method : str, optional
-    One of the 13 methods of `numpy.quantile`: 'linear', 'lower', 'higher',
-    'nearest', 'midpoint', 'inverted_cdf', 'averaged_inverted_cdf',
-    'closest_observation', 'interpolated_inverted_cdf', 'hazen', 'weibull',
-    'median_unbiased' or 'normal_unbiased'.""",
-    "keepdims": """\
-keepdims : bool, optional
-    Keep the reduced axes, with length one.""",
-    "weights": """\
-weights : array_like, optional
-    Non-negative weights, shaped like `a` or like its reduced axes. Only for
-    ``method='inverted_cdf'``.""",
-    "where, nodata": """\
-where : array_like of bool, optional
-    False marks a value as missing. It is broadcast to the shape of `a`.
-nodata : scalar, optional
-    A value that means missing, such as 0 or -9999.""",
-    "median result": """\
-array or scalar
-    Of the library and on the device of `a`. Integers and booleans give float64;
-    other dtypes are kept. A slice without values gives NaN and, on the CPU, a
-    RuntimeWarning; it is masked instead if `a` is a masked array.""",
-    "quantile result": """\
-array or scalar
-    Of the library and on the device of `a`: the axes of `q`, then those that
-    remain of `a`, in NumPy's result dtype. A slice without values gives NaN, or
-    `nodata` in an integer result, and on the CPU a RuntimeWarning; it is masked
-    instead if `a` is a masked array.""",
-}
-
-
-def _documented(function: _Function) -> _Function:
-    """Fill in the parts that the docstrings share."""
-    if function.__doc__:
-        function.__doc__ = cleandoc(function.__doc__).format_map(_DOC_PARTS)
-    return function
-
-
-@_documented
+@documented
 def nanmedian(
     a: ArrayLike,
     axis: Axis = None,
@@ -86,7 +29,9 @@ def nanmedian(
     Parameters
     ----------
     {a}
-    {axis, out, overwrite_input}
+    {axis}
+    {out}
+    {overwrite_input}
     {keepdims}
     {where, nodata}
 
@@ -102,7 +47,7 @@ def nanmedian(
     >>> nanstats.nanmedian(np.uint16([0, 7, 9, 0]), nodata=0)
     np.float64(8.0)
     """
-    if type(a) in _QUICK and out is None:
+    if type(a) in QUICK_TYPES and out is None:
         result = quick_median(a, axis, keepdims, where, nodata, True)
         if result is not None:
             return result
@@ -110,7 +55,7 @@ def nanmedian(
     return call(OrderStatistic(None, "linear", axis, keepdims, skips_nan=True), operands)
 
 
-@_documented
+@documented
 def median(
     a: ArrayLike,
     axis: Axis = None,
@@ -126,7 +71,9 @@ def median(
     Parameters
     ----------
     {a}
-    {axis, out, overwrite_input}
+    {axis}
+    {out}
+    {overwrite_input}
     {keepdims}
     {where, nodata}
 
@@ -141,7 +88,7 @@ def median(
     >>> nanstats.median([1, 3, 8], where=[True, True, False])
     np.float64(2.0)
     """
-    if type(a) in _QUICK and out is None:
+    if type(a) in QUICK_TYPES and out is None:
         result = quick_median(a, axis, keepdims, where, nodata, False)
         if result is not None:
             return result
@@ -149,7 +96,7 @@ def median(
     return call(OrderStatistic(None, "linear", axis, keepdims, skips_nan=False), operands)
 
 
-@_documented
+@documented
 def nanquantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -170,7 +117,9 @@ def nanquantile(
     {a}
     q : array_like of float
         From 0 to 1, in at most two dimensions.
-    {axis, out, overwrite_input}
+    {axis}
+    {out}
+    {overwrite_input}
     {method}
     {keepdims}
     {weights}
@@ -187,7 +136,7 @@ def nanquantile(
     >>> nanstats.nanquantile([1, np.nan, 3], 0.5, method="inverted_cdf", weights=[1, 9, 2])
     np.float64(3.0)
     """
-    if type(a) in _QUICK and out is None and weights is None:
+    if type(a) in QUICK_TYPES and out is None and weights is None:
         result = quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, True)
         if result is not None:
             return result
@@ -195,7 +144,7 @@ def nanquantile(
     return call(OrderStatistic(1, method, axis, keepdims, skips_nan=True), operands)
 
 
-@_documented
+@documented
 def quantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -216,7 +165,9 @@ def quantile(
     {a}
     q : array_like of float
         From 0 to 1, in at most two dimensions.
-    {axis, out, overwrite_input}
+    {axis}
+    {out}
+    {overwrite_input}
     {method}
     {keepdims}
     {weights}
@@ -231,7 +182,7 @@ def quantile(
     >>> nanstats.quantile([[1, 2, 4], [8, 16, 32]], 0.75, axis=1, method="lower")
     array([ 2, 16])
     """
-    if type(a) in _QUICK and out is None and weights is None:
+    if type(a) in QUICK_TYPES and out is None and weights is None:
         result = quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, False)
         if result is not None:
             return result
@@ -239,7 +190,7 @@ def quantile(
     return call(OrderStatistic(1, method, axis, keepdims, skips_nan=False), operands)
 
 
-@_documented
+@documented
 def nanpercentile(
     a: ArrayLike,
     q: ArrayLike,
@@ -260,7 +211,9 @@ def nanpercentile(
     {a}
     q : array_like of float
         From 0 to 100, in at most two dimensions.
-    {axis, out, overwrite_input}
+    {axis}
+    {out}
+    {overwrite_input}
     {method}
     {keepdims}
     {weights}
@@ -277,7 +230,7 @@ def nanpercentile(
     array([[2. , 2. ],
            [6. , 3.5]])
     """
-    if type(a) in _QUICK and out is None and weights is None:
+    if type(a) in QUICK_TYPES and out is None and weights is None:
         result = quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, True)
         if result is not None:
             return result
@@ -285,7 +238,7 @@ def nanpercentile(
     return call(OrderStatistic(100, method, axis, keepdims, skips_nan=True), operands)
 
 
-@_documented
+@documented
 def percentile(
     a: ArrayLike,
     q: ArrayLike,
@@ -306,7 +259,9 @@ def percentile(
     {a}
     q : array_like of float
         From 0 to 100, in at most two dimensions.
-    {axis, out, overwrite_input}
+    {axis}
+    {out}
+    {overwrite_input}
     {method}
     {keepdims}
     {weights}
@@ -321,7 +276,7 @@ def percentile(
     >>> nanstats.percentile(np.int16([-9999, 10, 20, 30]), 25, nodata=-9999)
     np.float64(15.0)
     """
-    if type(a) in _QUICK and out is None and weights is None:
+    if type(a) in QUICK_TYPES and out is None and weights is None:
         result = quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, False)
         if result is not None:
             return result

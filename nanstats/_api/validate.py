@@ -122,7 +122,7 @@ def nodata(value: Any, dtype: DType) -> Array:
 def index(given: Any, length: int) -> Array:
     """Positions along an axis, counted from its start."""
     values = _plain(given, "index")
-    is_empty_list = not values.size and isinstance(given, (list, tuple))
+    is_empty_list = not values.size and not isinstance(given, np.ndarray)
     if values.dtype.kind not in "iu" and not is_empty_list:
         raise TypeError(f"index must hold integers, not {values.dtype}")
     if values.ndim != 1:

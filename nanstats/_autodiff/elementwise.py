@@ -38,15 +38,14 @@ def pull_back_extreme(
     return library.cast_gradient(xp.reshape(spread, shape), library.dtype_of(given[which]))
 
 
+def pull_back_value(library: Library, filling: Filling, cotangent: AnyArray) -> AnyArray:
+    positions = library.from_numpy(np.unique(filling.positions))
+    return library.sum_accurately(library.xp.take(cotangent, positions, axis=filling.axis), None)
+
+
 def pull_back_fill(
-    library: Library, filling: Filling, mask: Array | None, for_value: bool, cotangent: AnyArray
+    library: Library, filling: Filling, mask: Array | None, cotangent: AnyArray, dtype: dtypes.DType
 ) -> AnyArray:
-    xp, dtype = library.xp, dtypes.selected_dtype(library.dtype_of(filling.x))
-    if for_value:
-        filled = xp.take(
-            cotangent, library.from_numpy(np.unique(filling.positions)), axis=filling.axis
-        )
-        return library.cast_gradient(library.sum_accurately(filled, None), dtype)
     cotangent = library.cast_gradient(cotangent, dtype)
     zeroing = filling._replace(x=cotangent, value=np.zeros((), dtype), in_place=False)
     gradient = library.compute(lambda backend: backend.fill(library, zeroing))

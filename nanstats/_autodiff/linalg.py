@@ -1,6 +1,6 @@
 """The gradients of det and slogdet.
 
-Both come from the inverse where that can be trusted, and from the singular values elsewhere.
+Both come from the inverse where that can be trusted, and elsewhere from minors or singular values.
 """
 
 import math
@@ -13,6 +13,7 @@ from nanstats._rules.space import AnyArray
 
 # det(a) * inv(a) loses about this factor of precision, since the two are rounded apart.
 _WORST_CONDITION = 1e4
+_MOST_BY_MINORS = 16
 
 
 def _widened(library: Library, x: AnyArray, like: AnyArray) -> AnyArray:
@@ -53,12 +54,28 @@ def _by_singular_values(library: Library, a: AnyArray, times_determinant: bool) 
     return scaled(xp, phase * ((u * ratios) @ vh), exponent - rows - columns)
 
 
+def _by_minors(library: Library, a: AnyArray) -> AnyArray:
+    """The conjugate of the cofactors, each as accurate as a determinant however `a` is scaled."""
+    xp, n = library.xp, a.shape[-1]
+    others = np.array([np.delete(np.arange(n), i) for i in range(n)])
+    signs = library.cast(library.from_numpy((-1) ** np.arange(n)), library.dtype_of(a))
+    columns = xp.take(a, library.from_numpy(others.ravel()), axis=-1)
+    columns = xp.permute_dims(xp.reshape(columns, (a.shape[0], n, n, n - 1)), (0, 2, 1, 3))
+    minors = (xp.take(columns, library.from_numpy(rows), axis=-2) for rows in others)
+    cofactors = xp.stack([_determinants(library, one, False)[..., 0, 0] for one in minors], axis=-2)
+    return xp.conj(cofactors * signs * signs[:, None])
+
+
 def _mended(
     library: Library, a: AnyArray, guess: AnyArray, is_doubtful: AnyArray, times_determinant: bool
 ) -> AnyArray:
     xp = library.xp
     is_doubtful = is_doubtful[..., 0, 0] & xp.all(xp.isfinite(a), axis=(-2, -1))
-    if xp.any(is_doubtful):
+    if not xp.any(is_doubtful):
+        return guess
+    if times_determinant and a.shape[-1] <= _MOST_BY_MINORS:
+        guess[is_doubtful] = _by_minors(library, a[is_doubtful])
+    else:
         guess[is_doubtful] = _by_singular_values(library, a[is_doubtful], times_determinant)
     return guess
 
@@ -71,7 +88,7 @@ def _norm(library: Library, a: AnyArray) -> AnyArray:
 def pull_back_det(library: Library, a: AnyArray, cotangent: AnyArray) -> AnyArray:
     """The cofactors."""
     if 0 in a.shape:
-        return a
+        return library.xp.zeros_like(a)
     xp, a = library.xp, _widened(library, a, a)
     det = _determinants(library, a, False)
     is_regular = xp.isfinite(det) & (xp.abs(det) >= xp.finfo(a.dtype).smallest_normal)
@@ -87,7 +104,7 @@ def pull_back_slogdet(
 ) -> AnyArray:
     """The inverse transpose."""
     if 0 in a.shape:
-        return a
+        return library.xp.zeros_like(a)
     xp, a = library.xp, _widened(library, a, a)
     sign = _determinants(library, a, True)
     is_regular = xp.abs(sign) > 0

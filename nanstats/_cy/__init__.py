@@ -1,6 +1,7 @@
 """The CPU backend: Cython kernels, built once for each instruction set."""
 
 import importlib
+import math
 import os
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,21 @@ import numpy as np
 from nanstats._cy import host
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
-from nanstats._rules.request import Comparison, Filling, Neighbours, Outcome, Request
+from nanstats._rules.request import (
+    Comparison,
+    Compute,
+    Filling,
+    Neighbours,
+    Outcome,
+    Request,
+    RobustRequest,
+    Slicing,
+    Summary,
+)
 from nanstats._rules.space import Array, Space
+
+# Beyond this, two selections are faster than one sort.
+_LONGEST_SORTED_FOR_MAD = 2**15
 
 # Asked first, because importing `threads` loads the OpenMP runtime.
 _most_threads = host.most_threads()
@@ -52,7 +66,7 @@ def has_work(values: Array, request: Request) -> bool:
     )
 
 
-def _nodata_bits(request: Request) -> int | None:
+def _nodata_bits(request: Slicing) -> int | None:
     return None if request.nodata is None else dtypes.bits(request.nodata)
 
 
@@ -75,6 +89,40 @@ def spread(
     alike[...] = cotangent
     kernels.spread(values, request, _nodata_bits(request), low, high, alike, out)
     return out
+
+
+def summarise(space: Space, values: Array, request: Summary) -> Outcome | None:
+    given, statistic = values.dtype, request.statistic
+    if not values.size or dtypes.kind(given) not in "biuf" or given.itemsize > 8:
+        return None
+    is_natural = request.dtype == dtypes.summary_dtype(statistic, given)
+    if not is_natural and (dtypes.kind(request.dtype) != "f" or request.dtype.itemsize > 8):
+        return None
+    if request.initial is not None or request.center is not None:
+        return None
+    if given.kind in "biu":
+        may_miss = any(x is not None for x in (request.where, request.mask, request.nodata))
+        # Doubles do not hold the widest, and NumPy compares the narrowest without widening them.
+        if given.itemsize == 8 and (may_miss or (statistic == "sum" and is_natural)):
+            return None
+        if given.itemsize < 4 and not may_miss and statistic in ("min", "max"):
+            return None
+    result, any_empty, is_empty, overflowed = kernels.summarise(
+        values, request, _nodata_bits(request), 1
+    )
+    if overflowed:
+        rescaled = kernels.summarise(values, request, _nodata_bits(request), 2.0**-600)[0]
+        np.copyto(result, rescaled, where=~np.isfinite(result))
+    return Outcome(result, any_empty, is_empty)
+
+
+def robust(space: Space, values: Array, request: RobustRequest, compute: Compute) -> Outcome | None:
+    if not values.size or dtypes.kind(values.dtype) not in "biuf" or values.itemsize > 8:
+        return None
+    length = math.prod(values.shape[axis] for axis in request.axes)
+    if request.kind == "deviation" and length > _LONGEST_SORTED_FOR_MAD:
+        return None
+    return Outcome(*kernels.robust(values, request, _nodata_bits(request)))
 
 
 def extremes(space: Space, comparison: Comparison) -> Array | None:

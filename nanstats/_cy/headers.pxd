@@ -45,6 +45,10 @@ cdef extern from "network.hpp" nogil:
         Vec[T] minus(Vec[T])
         Vec[T] times(Vec[T])
         Vec[T] over(Vec[T])
+        Mask[T] is_number()
+        double real_sum()
+        @staticmethod
+        Vec[T] load_reals(...)
         Vec[T] swap_bytes()
         Mask[T] above(Vec[T])
         Mask[T] equals(Vec[T])
@@ -103,6 +107,7 @@ cdef extern from "../_rules/quantile.hpp" nogil:
 
 cdef extern from "../_rules/product.hpp" nogil:
     const int TAME_EXPONENT, NO_EXPONENT
+    double power_of_two(int exponent)
     double scaled(double x, int exponent)
     int exponent_of(double x)
     double logarithm(double size, int exponent)

@@ -151,6 +151,33 @@ struct Vec {
     VEC_INLINE Vec minus(Vec b) const { return {Raw((Reals)raw - (Reals)b.raw)}; }
     VEC_INLINE Vec times(Vec b) const { return {Raw((Reals)raw * (Reals)b.raw)}; }
     VEC_INLINE Vec over(Vec b) const { return {Raw((Reals)raw / (Reals)b.raw)}; }
+    VEC_INLINE Mask<T> is_number() const {
+#if VEC_BYTES == 64
+        return {_mm512_cmp_pd_mask((__m512d)raw, (__m512d)raw, _CMP_ORD_Q)};
+#else
+        return {Raw((Reals)raw == (Reals)raw)};
+#endif
+    }
+    VEC_INLINE Real real_sum() const {
+        T bits = fold([](Vec a, Vec b) { return a.plus(b); });
+        Real total;
+        memcpy(&total, &bits, sizeof total);
+        return total;
+    }
+
+    // As many floats or doubles as there are lanes, as doubles.
+    static VEC_INLINE Vec load_reals(const double* from) { return load(from); }
+    static VEC_INLINE Vec load_reals(const float* from) {
+        typename Register<float, VEC_BYTES / 2>::type floats;
+        memcpy(&floats, (const void*)from, sizeof floats);
+#if VEC_BYTES == 64
+        return {(Raw)_mm512_cvtps_pd((__m256)floats)};
+#elif VEC_BYTES == 32
+        return {(Raw)_mm256_cvtps_pd((__m128)floats)};
+#else
+        return {(Raw)__builtin_convertvector(floats, Reals)};
+#endif
+    }
 
     template <int Bits>
     VEC_INLINE Vec swap_lanes() const { return {shuffle<XorLanes<Bits>>(raw, raw)}; }

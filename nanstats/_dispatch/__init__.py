@@ -11,6 +11,7 @@ from nanstats._dispatch.operation import Operands, Operation
 
 quick_median = _cy.kernels.quick_median
 quick_quantile = _cy.kernels.quick_quantile
+quick_summary = _cy.kernels.quick_summary
 quick_extremes = _cy.kernels.quick_extremes
 quick_determinants = _cy.kernels.quick_determinants
 
@@ -54,23 +55,32 @@ def library_of(x: Any) -> Library:
 
 
 def _stacked(x: Any) -> Any:
-    """A sequence of another library's arrays, as one of them. NumPy would make it its own."""
-    if type(x) not in (list, tuple) or not x or type(x[0]) in _SCALARS:
+    """A sequence that holds another library's arrays, as one of them. NumPy would detach them."""
+    if type(x) not in (list, tuple) or set(map(type, x)) <= _SCALARS:
         return x
-    frames = [_stacked(frame) for frame in x] if type(x[0]) in (list, tuple) else x
-    first = library_of(frames[0])
-    if first is NUMPY or any(library_of(frame).xp is not first.xp for frame in frames):
+    frames = [_stacked(frame) for frame in x]
+    owners = [library_of(frame) for frame in frames]
+    first = next((owner for owner in owners if owner is not NUMPY), NUMPY)
+    if first is NUMPY:
         return x
-    return first.xp.stack(frames)
+    for owner in owners:
+        if owner is not NUMPY and owner.xp is not first.xp:
+            raise TypeError(f"a sequence mixes arrays of {first.name} and of {owner.name}")
+    return first.xp.stack([first.unwrap(frame).values for frame in frames])
 
 
 def _brought_along(library: Library, other: Library, name: str, x: Any, is_parameter: bool) -> Any:
     """`x`, an array of `other`, in a form that `library` takes."""
     places = (library.place, other.place)
-    may_be_on_host = is_parameter or (other is NUMPY and name != "out" and not x.ndim)
-    if len(set(places) - {None}) > 1 and not (may_be_on_host and other.place == "cpu"):
+    is_host_scalar = other.place == "cpu" and name != "out" and not x.ndim
+    is_apart = len(set(places) - {None}) > 1
+    if is_apart and not (is_host_scalar or (is_parameter and other.place == "cpu")):
         raise ValueError(f"the values are on {places[0]}, but {name} is on {places[1]}")
-    if other is NUMPY or other.xp is library.xp or name == "out":
+    if (
+        other is NUMPY
+        or name == "out"
+        or (other.xp is library.xp and (is_parameter or not is_apart))
+    ):
         return x
     if other.place != "cpu" and not is_parameter:
         raise TypeError(f"the values are from {library.name}, but {name} is from {other.name}")
@@ -89,7 +99,8 @@ def resolve(operation: Operation, operands: Operands) -> Library:
         other = library_of(x)
         if other is not NUMPY:
             other.admit(name, x)
-            if library is NUMPY and (name in operation.data or other.place is None):
+            is_better = library is NUMPY or library.place == "cpu" != other.place
+            if (is_better and name in operation.data) or (library is NUMPY and other.place is None):
                 library = other
         if other is not NUMPY or isinstance(x, np.ndarray):
             arrays.append((name, x, other))

@@ -44,12 +44,19 @@ def _has_kernels(platform: str) -> bool:
     return platform == "cpu" or (platform == "gpu" and gpu.is_installed())
 
 
+def _fitting(result: AnyArray, dtype: np.dtype[Any]) -> AnyArray:
+    """JAX's default mode has no 64-bit integers, and a cast would wrap around."""
+    if dtype.kind in "iu" and result.dtype != dtype and (result.astype(dtype) != result).any():
+        raise OverflowError(f"the result does not fit {dtype}: switch on jax_enable_x64")
+    return result
+
+
 def _run_into(library: Library, operation: Operation, operands: Operands, outs: list[Any]) -> None:
-    if operation.takes_out:
+    if operation.takes_out and outs[0].dtype not in (np.int32, np.uint32):
         library.call(operation, operands | {"out": outs[0]})
         return
     for out, result in zip(outs, as_tuple(library.call(operation, operands)), strict=True):
-        out[...] = result
+        out[...] = _fitting(result, out.dtype)
 
 
 def _on_buffers(
@@ -95,7 +102,8 @@ def _staged(operation: Operation, fixed: Operands, arrays: Operands, platform: s
             with jax.enable_x64(True):
                 generic = Library.call(JaxArrays(jnp, None, None), operation, fixed | arrays)
                 return [
-                    x.astype(to.dtype) for x, to in zip(as_tuple(generic), results, strict=True)
+                    _fitting(x, to.dtype).astype(to.dtype)
+                    for x, to in zip(as_tuple(generic), results, strict=True)
                 ]
         except jax.errors.JAXTypeError:  # Something has to be read or checked on the host.
             return jax.pure_callback(through_host, results, arrays)
@@ -192,7 +200,12 @@ class JaxArrays(Library):
             if out is not None:
                 return out
             with np.errstate(over="ignore"):  # In rounding to float32.
-                return jax.tree.map(lambda x: jnp.asarray(x, device=device), result)
+                return jax.tree.map(
+                    lambda x: jnp.asarray(
+                        _fitting(x, jax.dtypes.canonicalize_dtype(x.dtype)), device=device
+                    ),
+                    result,
+                )
         if out is not None:
             raise TypeError("out cannot be used with JAX arrays that are traced or on a device")
         platform = jax.default_backend() if is_traced else next(iter(first.devices())).platform

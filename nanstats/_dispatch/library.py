@@ -75,8 +75,9 @@ class Library(Space):
         if self.owns(x):
             return Unwrapped(x)
         plain = wrappers.unwrap(x)
-        mask = None if plain.mask is None else self.from_numpy(plain.mask)
-        return Unwrapped(self.from_numpy(plain.values), mask)
+        if plain.mask is not None or plain.unit is not None:
+            raise TypeError(f"masks and units cannot be used with arrays of {self.name}")
+        return Unwrapped(self.from_numpy(plain.values))
 
     def rewrap(self, source: Unwrapped, result: AnyArray, is_empty: AnyArray | None) -> Any:
         return result

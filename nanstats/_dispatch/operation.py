@@ -77,7 +77,7 @@ class Pullback(Operation):
 
     def __init__(self, inner: Operation, name: str) -> None:
         self.inner, self.name = inner, name
-        self.data, self.parameters = ("cotangent", *inner.data), inner.parameters  # type: ignore[misc]
+        self.data, self.parameters = inner.data, inner.parameters  # type: ignore[misc]
 
     def check_differentiable(self, name: str) -> None:
         """Whatever the name: the refusal comes if the gradient is asked for."""
@@ -86,7 +86,8 @@ class Pullback(Operation):
         return {name: x for name, x in operands.items() if name not in self.COTANGENTS}
 
     def run(self, library: "Library", operands: Operands) -> AnyArray:
-        cotangents = [library.unwrap(operands[n]).values for n in self.COTANGENTS if n in operands]
+        given = (library.unwrap(operands[name]) for name in self.COTANGENTS if name in operands)
+        cotangents = [x if mask is None else np.where(mask, 0, x) for x, mask, *_ in given]
         return self.inner.pull_back(library, self._own(operands), self.name, cotangents)
 
     def describe(self, operands: Operands) -> list[Spec]:

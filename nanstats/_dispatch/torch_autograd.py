@@ -1,7 +1,8 @@
 """Operations as one step of PyTorch's autograd, its function transforms and its compiler."""
 
 import pickle
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -71,7 +72,8 @@ class _Step(torch.autograd.Function):
 
     @staticmethod
     def setup_context(context: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        context.call = inputs[0]
+        # PyTorch notices if a tensor changes before the backward pass, but not a list or an array.
+        context.call = replace(inputs[0], fixed=deepcopy(inputs[0].fixed))
         context.save_for_backward(*inputs[1:])
 
     @staticmethod
@@ -79,6 +81,9 @@ class _Step(torch.autograd.Function):
         whole, tensors = context.call, context.saved_tensors
         if isinstance(whole.operation, Pullback):
             raise NotImplementedError(SECOND_DERIVATIVE)
+        for name, is_wanted in zip(whole.names, context.needs_input_grad[1:], strict=True):
+            if is_wanted:  # Under `vmap`, this was not known in time.
+                whole.operation.check_differentiable(name)
         operands = whole.operands(tensors) | dict(
             zip(Pullback.COTANGENTS, cotangents, strict=False)
         )
@@ -101,6 +106,8 @@ class _Step(torch.autograd.Function):
         if batch := operation.over_batch(operands, batched):
             results = _apply(*batch[:2])
             return results, (batch[2],) * len(results)
+        if not info.batch_size:
+            raise ValueError(f"cannot map over an empty batch of {', '.join(sorted(batched))}")
         each = [
             _apply(operation, operands | {name: operands[name][i] for name in batched})
             for i in range(info.batch_size)

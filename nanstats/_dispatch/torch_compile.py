@@ -10,8 +10,18 @@ from nanstats._dispatch.operation import Operands, Operation
 _outside_graph = torch.compiler.disable(call_eagerly)
 
 
+def _concrete(x: Any) -> Any:
+    """A number that changed between calls is symbolic. Reading it compiles again for each value."""
+    if isinstance(x, (list, tuple)):
+        return (list if isinstance(x, list) else tuple)(map(_concrete, x))
+    return (
+        int(x) if isinstance(x, torch.SymInt) else float(x) if isinstance(x, torch.SymFloat) else x
+    )
+
+
 def _in_graph(kind: str, options: tuple[Any, ...], names: tuple[str, ...], *operands: Any) -> Any:
     """A graph can pass only tensors and plain values."""
+    options, operands = _concrete((options, operands))
     (operation,) = (found for found in Operation.__subclasses__() if found.__name__ == kind)
     return call_eagerly(operation(*options), dict(zip(names, operands, strict=True)))
 

@@ -56,6 +56,9 @@ class TorchTensors(CudaLibrary):
     def locate(self, x: AnyArray) -> gpu.Location:
         return x.data_ptr(), tuple(stride * x.itemsize for stride in x.stride())
 
+    def upload(self, x: Array) -> AnyArray:
+        return torch.from_numpy(x).to(self.device, non_blocking=self.device.type == "cuda")
+
     def to_numpy(self, x: AnyArray) -> Array:
         """A view, if the tensor is on the CPU."""
         view: Array

@@ -72,8 +72,21 @@ def has_unit(x: Any) -> bool:
     return is_pint(x) or _astropy_unit(x) is not None
 
 
-def with_unit(result: Any, source: Unwrapped, unit: Any) -> Any:
-    return type(source.like)(result, unit) if is_pint(source.like) else result << unit
+def with_power_of_unit(source: Unwrapped, power: int) -> Unwrapped:
+    """For a result whose unit is the values' to this power. With 0, it is a plain number."""
+    if source.unit is None or power == 1:
+        return source
+    if power == 0:
+        masked_like = None if source.mask is None else np.ma.masked
+        return Unwrapped(source.values, source.mask, masked_like)
+    unit = source.unit**power
+    if is_pint(source.like):
+        return source._replace(unit=unit)
+    from astropy.units import Quantity
+    from astropy.utils.masked import Masked
+
+    like = Quantity([], unit)
+    return source._replace(like=like, unit=unit, masked_like=Masked(like))
 
 
 def magnitude(x: Any, unit: Any) -> Any:
@@ -118,6 +131,8 @@ def _as_masked(result: Any, mask: Array, like: Any) -> Any:
     if mask.ndim == 0:
         return np.ma.masked if mask else result
     masked = np.ma.MaskedArray(result, mask)
+    if like is not np.ma.masked and like.dtype.type is masked.dtype.type:
+        masked.fill_value = like.fill_value
     if type(like) is np.ma.MaskedArray or like is np.ma.masked:
         return masked
     wrapped = np.empty_like(like, result.dtype, shape=mask.shape)

@@ -6,5 +6,7 @@ It serves other libraries and devices, dtypes without keys, and empty arrays.
 from nanstats._generic.elementwise import extremes, fill
 from nanstats._generic.linalg import determinants
 from nanstats._generic.order import quantiles, spread
+from nanstats._generic.robust import robust
+from nanstats._generic.summary import summarise
 
-__all__ = ["determinants", "extremes", "fill", "quantiles", "spread"]
+__all__ = ["determinants", "extremes", "fill", "quantiles", "robust", "spread", "summarise"]

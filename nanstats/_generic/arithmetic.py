@@ -72,7 +72,7 @@ def between(space: Space, a: AnyArray, b: AnyArray, t: AnyArray, request: Reques
     """The value that is the share `t` of the way from `a` to `b`."""
     xp, given = space.xp, space.dtype_of(a)
     low, high = a, b
-    if given.kind in "iu" or request.dtype.kind == "O":
+    if given.kind in "iu" or request.dtype.kind == "O" or request.is_median:
         low, high = space.cast(a, request.dtype), space.cast(b, request.dtype)
     if given.kind == "c":  # Complex division would turn an infinite part into NaN.
         mean = space.cast(_middle(xp, a.real, b.real), given)

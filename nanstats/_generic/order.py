@@ -5,46 +5,11 @@ import math
 import numpy as np
 
 from nanstats._generic import arithmetic
+from nanstats._generic.table import Table, filler
 from nanstats._rules import dtypes
 from nanstats._rules.messages import BAD_WEIGHTS_MESSAGE
 from nanstats._rules.request import Neighbours, Outcome, Request
 from nanstats._rules.space import AnyArray, Array, Space
-
-
-class _Table:
-    """An array as rows, one for each slice, and what is missing from them."""
-
-    def __init__(self, space: Space, values: AnyArray, request: Request) -> None:
-        self.xp = xp = space.xp
-        kept = [axis for axis in range(values.ndim) if axis not in request.axes]
-        self.order = (*kept, *sorted(request.axes))
-        self.kept_shape = tuple(values.shape[axis] for axis in kept)
-        self.shape = math.prod(self.kept_shape), math.prod(values.shape[i] for i in request.axes)
-        self.rows = rows = self.as_rows(values)
-        left_out = xp.zeros(self.shape, dtype=xp.bool, device=space.device)
-        if request.where is not None:
-            left_out = ~self.as_rows(request.where)
-        if request.mask is not None:
-            left_out = left_out | self.as_rows(request.mask)
-        if request.nodata is not None:
-            left_out = left_out | (rows == space.from_numpy(request.nodata))
-        self.missing = left_out | (rows != rows)
-        self.counts = xp.count_nonzero(~self.missing, axis=-1, keepdims=True)
-        self.is_empty = self.counts == 0
-        self.has_result = ~self.is_empty
-        if not request.skips_nan:
-            is_clean = ~xp.any(self.missing & ~left_out, axis=-1, keepdims=True)
-            self.is_empty, self.has_result = self.is_empty & is_clean, self.has_result & is_clean
-
-    def as_rows(self, array: AnyArray) -> AnyArray:
-        return self.xp.reshape(self.xp.permute_dims(array, self.order), self.shape)
-
-
-def _filler(space: Space, request: Request) -> AnyArray:
-    dtype = request.dtype
-    if dtypes.has_nan(dtype):
-        return space.from_numpy(np.array("NaT" if dtype.kind in "mM" else np.nan, dtype))
-    return space.from_numpy(np.zeros((), dtype) if request.nodata is None else request.nodata)
 
 
 def _missing_last(space: Space, rows: AnyArray, missing: AnyArray) -> AnyArray:
@@ -102,9 +67,9 @@ def _select(
 
 @np.errstate(all="ignore")
 def quantiles(space: Space, values: AnyArray, request: Request) -> Outcome:
-    xp, table = space.xp, _Table(space, values, request)
+    xp, table = space.xp, Table(space, values, request)
     result = xp.broadcast_to(
-        _filler(space, request), (table.shape[0], math.prod(request.leading_shape))
+        filler(space, request), (table.shape[0], math.prod(request.leading_shape))
     )
     if math.prod(table.shape) * request.q.size and (xp is not np or table.has_result.any()):
         weights = None
@@ -128,7 +93,7 @@ def quantiles(space: Space, values: AnyArray, request: Request) -> Outcome:
 def spread(
     space: Space, values: AnyArray, request: Request, neighbours: Neighbours, out: Array | None
 ) -> AnyArray:
-    xp, table, dtype = space.xp, _Table(space, values, request), space.dtype_of(values)
+    xp, table, dtype = space.xp, Table(space, values, request), space.dtype_of(values)
     wide = np.promote_types(dtype, np.float32)
     q = space.exact.from_numpy(request.q.reshape(-1).astype(np.float64))
     *_, t = arithmetic.locate(space.exact.xp, request.method, space.to_exact(table.counts), q)

@@ -4,11 +4,22 @@ import sys
 import warnings
 
 BAD_WEIGHTS_MESSAGE = "Weights included NaN, inf or were all zero."
+_ALL_NAN = "All-NaN slice encountered"
+_NO_FREEDOM = "Degrees of freedom <= 0 for slice."
+_OF_EMPTY = {"mean": "Mean of empty slice", "var": _NO_FREEDOM, "std": _NO_FREEDOM}
 
 
-def warn_empty() -> None:
+def warn_empty(message: str = _ALL_NAN) -> None:
     """Warn of a slice without values, at the line that called nanstats."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("nanstats."):
         frame, level = frame.f_back, level + 1
-    warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=level)
+    warnings.warn(message, RuntimeWarning, stacklevel=level)
+
+
+def complain_of_empty(statistic: str, warns: bool = True) -> None:
+    """As NumPy does."""
+    if statistic in ("argmin", "argmax"):
+        raise ValueError(_ALL_NAN)
+    if warns and statistic not in ("count", "sum"):
+        warn_empty(_OF_EMPTY.get(statistic, _ALL_NAN))

@@ -4,7 +4,7 @@
 namespace {
 
 // With entries beyond two to this power, or its inverse, elimination could overflow or underflow.
-constexpr int TAME_EXPONENT = 200;
+constexpr int TAME_EXPONENT = 300;
 constexpr int NO_EXPONENT = -100000;
 
 RULE double power_of_two(int exponent) {

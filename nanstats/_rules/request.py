@@ -1,9 +1,12 @@
 """What the API hands to a backend, and what it gets back."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
 
 from nanstats._rules.dtypes import DType
-from nanstats._rules.methods import Method
+from nanstats._rules.methods import MEDIAN, Method
 from nanstats._rules.space import AnyArray, Array, Space
 
 
@@ -44,6 +47,57 @@ class Outcome(NamedTuple):
     any_empty: bool
     is_empty: AnyArray | None
     """Over the kept axes. Required if the request has a mask."""
+
+
+class Summary(NamedTuple):
+    """A validated sum, moment or extreme. Its first fields are as in `Request`."""
+
+    axes: tuple[int, ...]
+    where: AnyArray | None
+    mask: Array | None
+    nodata: Array | None
+    reports_empty: bool
+    """For a variance, a slice is empty if it has no degrees of freedom."""
+    dtype: DType
+    statistic: str
+    """One of `dtypes.STATISTICS`."""
+    ddof: float = 0
+    initial: Array | None = None
+    center: AnyArray | None = None
+    """For a variance, in place of the mean. It broadcasts to the values."""
+
+
+class RobustRequest(NamedTuple):
+    """A validated median absolute deviation, or sigma clipping."""
+
+    axes: tuple[int, ...]
+    where: AnyArray | None
+    mask: Array | None
+    nodata: Array | None
+    reports_empty: bool
+    dtype: DType
+    kind: Literal["deviation", "statistics", "range"]
+    """The latter two give the kept values' mean, median and deviation, or least and greatest."""
+    sigma_lower: float = 0
+    sigma_upper: float = 0
+    mad_scale: float = 0
+    """If not 0, sigma is this times the median absolute deviation."""
+    most_rounds: int = 0
+    may_return: bool = False
+    """Whether a clipped value comes back if the last bounds include it."""
+
+    @property
+    def rows(self) -> int:
+        """The result's first axis."""
+        return {"deviation": 1, "statistics": 3, "range": 2}[self.kind]
+
+
+Slicing = Request | Summary | RobustRequest
+
+
+def median_request(slicing: Slicing, dtype: DType) -> Request:
+    axes, q, missing = slicing.axes, np.array(0.5), (slicing.where, slicing.mask, slicing.nodata)
+    return Request(axes, q, MEDIAN, True, dtype, dtype, True, *missing, None, slicing.reports_empty)
 
 
 class Comparison(NamedTuple):
@@ -98,6 +152,13 @@ class Backend(Protocol):
         `out` is a place that the backend may use for the result.
         """
 
+    def summarise(self, space: Space, values: AnyArray, request: Summary) -> Outcome | None: ...
+
+    def robust(
+        self, space: Space, values: AnyArray, request: RobustRequest, compute: "Compute"
+    ) -> Outcome | None:
+        """`compute` lets it build on the medians and moments of a faster backend."""
+
     def extremes(self, space: Space, comparison: Comparison) -> AnyArray | None: ...
 
     def fill(self, space: Space, filling: Filling) -> AnyArray | None: ...
@@ -106,3 +167,6 @@ class Backend(Protocol):
         self, space: Space, a: AnyArray, dtype: DType, as_logarithms: bool
     ) -> tuple[AnyArray, ...] | None:
         """The determinants, or their signs and logarithms."""
+
+
+Compute = Callable[[Callable[[Backend], Any]], Any]

@@ -4,7 +4,7 @@ from typing import Any
 
 from nanstats._rules.space import AnyArray
 
-_TAME_EXPONENTS = {32: 20, 64: 200}
+_TAME_EXPONENTS = {32: 20, 64: 300}
 
 
 def exponent_of(xp: Any, size: AnyArray) -> AnyArray:

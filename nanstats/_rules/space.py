@@ -55,7 +55,8 @@ class Space:
         try:
             found: DType = np.dtype(dtype)
         except TypeError:
-            return _numpy_dtype(self.xp, dtype)
+            name = str(dtype).rpartition(".")[2]  # A CPU tensor's call is run as NumPy's.
+            return dtypes.named(name) if name in _NAMES else _numpy_dtype(self.xp, dtype)
         return found
 
     def holdable(self, dtype: DType) -> DType:
@@ -92,7 +93,10 @@ class Space:
         dtype = self.holdable(dtypes.selected_dtype(x.dtype))
         # Other libraries do not take bfloat16 from NumPy, or give it.
         copy = x.astype(np.float32 if dtypes.is_bfloat16(dtype) else dtype, order="C")
-        return self.cast(self.xp.asarray(copy, device=self.device), dtype)
+        return self.cast(self.upload(copy), dtype)
+
+    def upload(self, x: Array) -> AnyArray:
+        return self.xp.asarray(x, device=self.device)
 
     def to_numpy(self, x: AnyArray) -> Array:
         """Waits for the device."""

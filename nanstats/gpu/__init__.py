@@ -14,17 +14,16 @@ __all__ = ["Kernels", "Location", "describe", "device", "is_installed"]
 
 
 class Kernels(Launcher):
-    """The backend. It leaves filling and gradients to the library's own operations."""
+    """The backend. What it declines is composed from these and the library's own operations."""
 
     quantiles = order.quantiles
     extremes = extremes.extremes
     determinants = linalg.determinants
 
-    def fill(self, *call: object) -> None:
+    def _decline(self, *call: object) -> None:
         return None
 
-    def spread(self, *call: object) -> None:
-        return None
+    fill = spread = summarise = robust = _decline
 
 
 @cache

@@ -3,6 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN, cbrt, ceil, fabs, floor, hypot, sqrt
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport labs, qsort
@@ -23,6 +24,7 @@ include "select.pxi"
 include "select_large.pxi"
 include "job.pxi"
 include "finish.pxi"
+include "robust.pxi"
 include "tiny_slice.pxi"
 include "short_slices.pxi"
 include "select_together.pxi"
@@ -40,3 +42,7 @@ include "fill.pxi"
 include "determinant.pxi"
 include "small_matrices.pxi"
 include "large_matrices.pxi"
+include "summary.pxi"
+include "moments.pxi"
+include "extrema.pxi"
+include "summarise.pxi"

@@ -134,3 +134,7 @@ cdef void release(Pool* pool) noexcept nogil:
         block = pool.newest
         pool.newest = (<void**>block)[0]
         PyMem_RawFree(block)
+
+
+cdef inline Vec[int64_t] splat_real(double x) noexcept nogil:
+    return Vec[int64_t].splat(same_bits[int64_t](x))

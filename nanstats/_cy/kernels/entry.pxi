@@ -35,11 +35,12 @@ cdef index_t longest_medium(const Job* job) noexcept nogil:
 
 cdef void run_kernel(Job* job) noexcept nogil:
     cdef int bits = job.source.bits
+    cdef bint tiny = job.robust == NULL and is_tiny(job)
     if job.weights.planes[VALUES].data != NULL:
         reduce_weighted(job)
-    elif is_tiny(job) and bits <= 32:
+    elif tiny and bits <= 32:
         reduce_tiny_slice(job, <int32_t*>NULL)
-    elif is_tiny(job):
+    elif tiny:
         reduce_tiny_slice(job, <int64_t*>NULL)
     elif suits_lanes(job):
         if bits <= 16:
@@ -48,7 +49,7 @@ cdef void run_kernel(Job* job) noexcept nogil:
             reduce_short_slices(job, <int32_t*>NULL)
         else:
             reduce_short_slices(job, <int64_t*>NULL)
-    elif job.length <= longest_medium(job):
+    elif job.length <= longest_medium(job) or job.robust != NULL:
         if bits <= 32:
             reduce_medium_slices(job, <int32_t*>NULL)
         else:
@@ -64,6 +65,8 @@ cdef inline double estimate_seconds(const Job* job) noexcept nogil:
     cdef double per_item = 0.25 if job.source.bits == 64 else 0.125
     if job.weights.planes[VALUES].data != NULL:
         per_item = 5
+    elif job.robust != NULL:
+        per_item = 1.5
     elif 64 < job.length < 2000:
         per_item *= 3 if job.n_quantiles == 1 else 4
     else:
@@ -99,14 +102,15 @@ cdef void set_quantiles(Job* job, Quantile* quantiles, const double* q, index_t 
 
 
 cdef void set_values(Job* job, AxisOrder* kept, cnp.ndarray values, uint64_t axes,
-                     cnp.ndarray shown, cnp.ndarray hidden, cnp.ndarray weights) noexcept:
+                     cnp.ndarray shown, cnp.ndarray hidden, cnp.ndarray weights,
+                     bint in_order) noexcept:
     """`axes` has a bit for each reduced axis. The other arrays are None or shaped as `values`."""
     cdef AxisOrder reduced
-    # Order within a slice matters only to the sum of weights.
+    # Order within a slice matters only to the sum of weights and to positions.
     cdef const index_t* flip_like = (
-        <index_t*>cnp.PyArray_STRIDES(values) if weights is None else <index_t*>NULL)
+        <index_t*>NULL if in_order else <index_t*>cnp.PyArray_STRIDES(values))
     order_axes(kept, values, ~axes, True)
-    order_axes(&reduced, values, axes, weights is None)
+    order_axes(&reduced, values, axes, not in_order)
     describe(&job.source, values)
     if weights is not None:
         describe(&job.weights, weights)
@@ -116,7 +120,7 @@ cdef void set_values(Job* job, AxisOrder* kept, cnp.ndarray values, uint64_t axe
     plan_operand(&job.weights.planes[VALUES], weights, kept, &reduced, flip_like)
     job.slices = job.source.planes[VALUES].slices.size
     job.length = job.source.planes[VALUES].positions.size
-    job.is_empty, job.any_empty = <uint8_t*>NULL, False
+    job.is_empty, job.any_empty, job.robust = <uint8_t*>NULL, False, <Robust*>NULL
 
 
 cdef cnp.ndarray new_result(cnp.dtype dtype, index_t rows, cnp.ndarray values,
@@ -156,14 +160,30 @@ cdef inline Method as_method(tuple row) except *:
     return Method(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7])
 
 
-cdef bytearray set_request(Job* job, request, nodata_bits):
-    """Follows `set_values`. Returns memory that must outlive the job."""
+cdef uint64_t set_slices(Job* job, AxisOrder* kept, cnp.ndarray values, request, nodata_bits,
+                         cnp.ndarray weights=None, bint in_order=False) except? 0:
+    """From what all requests have. Returns the bits of the reduced axes."""
+    cdef uint64_t axes = sum([1 << axis for axis in request.axes])
+    set_values(job, kept, values, axes, request.where, request.mask, weights, in_order)
+    job.source.has_nodata = nodata_bits is not None
+    job.source.nodata = nodata_bits or 0
+    return axes
+
+
+cdef cnp.ndarray watch_empty_slices(Job* job, cnp.ndarray values, const AxisOrder* kept,
+                                    uint64_t axes):
+    cdef cnp.ndarray is_empty = new_result(cnp.PyArray_DescrFromType(cnp.NPY_BOOL), -1, values,
+                                           kept, axes)
+    job.is_empty = <uint8_t*>memset(cnp.PyArray_DATA(is_empty), 0, job.slices)
+    return is_empty
+
+
+cdef bytearray set_request(Job* job, request):
+    """Follows `set_slices`. Returns memory that must outlive the job."""
     cdef cnp.ndarray q = request.q.astype("f8", order="C").reshape(-1)
     cdef bytearray ordered = bytearray(q.size * sizeof(Quantile))
     set_quantiles(job, <Quantile*><char*>ordered, <double*>cnp.PyArray_DATA(q), q.size)
     job.source.skips_nan = request.skips_nan
-    job.source.has_nodata = nodata_bits is not None
-    job.source.nodata = nodata_bits or 0
     job.method = as_method(tuple(request.method))
     job.interpolates, job.median = request.method.interpolates, request.is_median
     return ordered
@@ -176,17 +196,38 @@ def quantiles(cnp.ndarray values, request, nodata_bits):
     """
     cdef Job job
     cdef AxisOrder kept
-    cdef uint64_t axes = sum([1 << axis for axis in request.axes])
+    cdef uint64_t axes = set_slices(&job, &kept, values, request, nodata_bits, request.weights,
+                                    request.weights is not None)
     cdef cnp.ndarray result, is_empty = None
-    set_values(&job, &kept, values, axes, request.where, request.mask, request.weights)
-    _kept_alive = set_request(&job, request, nodata_bits)
+    _kept_alive = set_request(&job, request)
     result = new_result(request.dtype, job.n_quantiles * (1 + request.as_neighbours), values,
                         &kept, axes)
     set_result(&job, request.dtype, cnp.PyArray_BYTES(result))
     if request.as_neighbours:
         job.interpolates, job.upper_offset = False, cnp.PyArray_NBYTES(result) // 2
     if request.mask is not None:
-        is_empty = new_result(cnp.PyArray_DescrFromType(cnp.NPY_BOOL), -1, values, &kept, axes)
-        job.is_empty = <uint8_t*>memset(cnp.PyArray_DATA(is_empty), 0, job.slices)
+        is_empty = watch_empty_slices(&job, values, &kept, axes)
+    run(&job)
+    return result, job.any_empty, is_empty
+
+
+def robust(cnp.ndarray values, request, nodata_bits):
+    """Run a `RobustRequest`. Returns as `quantiles` does."""
+    cdef Job job
+    cdef AxisOrder kept
+    cdef uint64_t axes = set_slices(&job, &kept, values, request, nodata_bits)
+    cdef cnp.ndarray result, is_empty = None
+    # Asking for both ends has each slice sorted wholly.
+    cdef Quantile[2] ends = [Quantile(0, 0), Quantile(1, 1)]
+    cdef Robust options = Robust(
+        <RobustKind><int>("deviation", "statistics", "range").index(request.kind),
+        request.sigma_lower,
+        request.sigma_upper, request.mad_scale, request.most_rounds, request.may_return)
+    job.quantiles, job.n_quantiles, job.robust = &ends[0], 2, &options
+    job.method, job.median = Method(1, 0, 0, 0, 0, 0, 0, 0), False
+    result = new_result(request.dtype, request.rows, values, &kept, axes)
+    set_result(&job, request.dtype, cnp.PyArray_BYTES(result))
+    if request.mask is not None:
+        is_empty = watch_empty_slices(&job, values, &kept, axes)
     run(&job)
     return result, job.any_empty, is_empty

@@ -102,6 +102,33 @@ cdef inline void finish(const Job* job, char* results, index_t count, const key_
         finish_once(job, results + job.upper_offset, count, high, high, fraction, valid)
 
 
+cdef inline void store_run(const cython.floating* sums, index_t step, index_t count,
+                           result_t* to, index_t stride) noexcept nogil:
+    cdef Precision[result_t] rounded
+    cdef index_t i
+    if step == 1 and stride == sizeof(result_t):
+        for i in range(count):
+            put(rounded(sums[i]), to + i)
+    else:
+        for i in range(count):
+            put(rounded(sums[i * step]), <result_t*>(<char*>to + i * stride))
+
+
+cdef void store_floats(const Job* job, index_t row, Span slices,
+                       const double* values) noexcept nogil:
+    """Round to the result's dtype."""
+    cdef index_t size = job.result_bits >> 3
+    cdef char* to = job.result + (row * job.slices + slices.start) * size
+    if size == 8:
+        store_run(values, 1, slices.count, <double*>to, size)
+    elif size == 4:
+        store_run(values, 1, slices.count, <float*>to, size)
+    elif job.result_infinity == BFLOAT_INFINITY:
+        store_run(values, 1, slices.count, <BFloat*>to, size)
+    else:
+        store_run(values, 1, slices.count, <Half*>to, size)
+
+
 cdef void report_empty(Job* job, Span slices, const double* valid) noexcept nogil:
     cdef index_t i, empty = 0
     for i in range(slices.count):

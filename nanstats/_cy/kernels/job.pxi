@@ -4,6 +4,18 @@ cdef struct Quantile:
     double q
     index_t row  # Of the result.
 
+cdef enum RobustKind:
+    DEVIATION
+    CLIPPED_STATISTICS  # Mean, median and standard deviation.
+    CLIPPED_RANGE  # The least and the greatest value that is kept.
+
+# Statistics that are read off each sorted slice, in place of quantiles.
+cdef struct Robust:
+    RobustKind kind
+    double sigma_lower, sigma_upper, mad_scale  # Without the last, clipping is by the deviation.
+    index_t most_rounds
+    bint may_return  # Whether a clipped value comes back if the last bounds include it.
+
 cdef struct Job:
     Call call
     Source source, weights
@@ -13,6 +25,7 @@ cdef struct Job:
     index_t n_quantiles
     Method method
     bint interpolates, median
+    const Robust* robust  # Optional.
 
     char* result  # One row for each quantile, one column for each slice.
     index_t upper_offset  # If not 0, the lower neighbours are the result, and the upper are there.

@@ -16,6 +16,7 @@ cdef void work_on_medium_slices(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef char[STACK_BYTES] stack
     cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
     cdef wide_t* spare = <wide_t*>allocate(&pool, rows * pitch * sizeof(wide_t))
+    cdef double* sorted_values = allocate_for_robust(job, &pool, n)
     cdef wide_t* keys
     cdef Ranks[2 * MOST_WORDS] ranks
     cdef Wanted[2 * MOST_WORDS] wanted
@@ -33,6 +34,10 @@ cdef void work_on_medium_slices(wide_t* work, Tasks* tasks) noexcept nogil:
         fetch(&block, source, False, fetched, Span(0, n), n >= Vec[wide_t].lanes(), keys, pitch)
         aim(&ahead, &source.planes[VALUES], upcoming(&feed), Span(0, n))
         row = 0
+        while row < fetched.count and job.robust != NULL:
+            count = encode_row(source, &block, row, n, keys)
+            describe_keys(job, fetched.start + row, keys, count, spare, sorted_values)
+            row += 1
         while row < fetched.count:
             count, pending = min(together, fetched.count - row), 0
             for i in range(together):

@@ -182,6 +182,7 @@ cdef void work_on_short_slices(key_t* work, Tasks* tasks) noexcept nogil:
     cdef key_t* panel = <key_t*>allocate(&pool, plane_count(source) * n * pitch * sizeof(key_t))
     # Many rows at such a stride would evict each other from the cache, so they are copied.
     cdef bint may_borrow = n <= 8 or last_stride(&source.planes[VALUES].positions) % 1024 != 0
+    cdef double* sorted_values = allocate_for_robust(job, &pool, lanes * n)
     cdef key_t[BATCH] counts
     cdef Feed feed = start_feed(tasks, job.slices, job.task_size, job.width)
     cdef Lookahead ahead = idle_lookahead()
@@ -201,7 +202,10 @@ cdef void work_on_short_slices(key_t* work, Tasks* tasks) noexcept nogil:
             census = take_census(<key_t*>counts, part.count)
             sort_tiles(job, tiles, <key_t*>counts, part.count, census, &ahead)
             part.start += fetched.start
-            finish_tiles(job, part, tiles, <key_t*>counts, census, &ahead)
+            if job.robust == NULL:
+                finish_tiles(job, part, tiles, <key_t*>counts, census, &ahead)
+            else:
+                describe_tiles(job, part, tiles, <key_t*>counts, sorted_values, &ahead)
     release(&pool)
 
 

@@ -100,7 +100,8 @@ cdef quick_reduce(Job* job, cnp.ndarray values, axis, keepdims, where, nodata, c
         return None
     if where is not True and not (dtype.kind == b"f" and is_full_mask(where, values)):
         return None
-    set_values(job, &kept, values, axes, None if where is True else <cnp.ndarray>where, None, None)
+    set_values(job, &kept, values, axes, None if where is True else <cnp.ndarray>where, None, None,
+               False)
     if nodata is not None and not set_integer_nodata(&job.source, nodata):
         return None
     if job.slices == 0 or job.length == 0:

@@ -166,18 +166,6 @@ cdef void add_shares(const Spread* s, Sharing* w, index_t n, wide_t* sums) noexc
         at += lanes
 
 
-cdef inline void store_run(const cython.floating* sums, index_t step, index_t count,
-                           result_t* to, index_t stride) noexcept nogil:
-    cdef Precision[result_t] rounded
-    cdef index_t i
-    if step == 1 and stride == sizeof(result_t):
-        for i in range(count):
-            put(rounded(sums[i]), to + i)
-    else:
-        for i in range(count):
-            put(rounded(sums[i * step]), <result_t*>(<char*>to + i * stride))
-
-
 cdef void store_block(const Spread* s, Sharing* w, const cython.floating* sums,
                       result_t* tag) noexcept nogil:
     """The inner loop follows the gradient's memory, unless that would make it short."""
@@ -253,11 +241,10 @@ def spread(cnp.ndarray values, request, nodata_bits, cnp.ndarray low, cnp.ndarra
     cdef Spread s
     cdef Job* job = &s.job
     cdef AxisOrder kept, reduced
-    cdef uint64_t axes = sum([1 << axis for axis in request.axes])
+    cdef uint64_t axes = set_slices(job, &kept, values, request, nodata_bits)
     cdef index_t key_bytes = max(4, cnp.PyArray_ITEMSIZE(values)), lanes = VEC_BYTES // key_bytes
     cdef cnp.ndarray tallies
-    set_values(job, &kept, values, axes, request.where, request.mask, None)
-    _kept_alive = set_request(job, request, nodata_bits)
+    _kept_alive = set_request(job, request)
     order_axes(&reduced, values, axes, True)
     plan_operand(&s.gradient, gradient, &kept, &reduced, <index_t*>cnp.PyArray_STRIDES(values))
     s.neighbours[0], s.neighbours[1] = cnp.PyArray_BYTES(low), cnp.PyArray_BYTES(high)

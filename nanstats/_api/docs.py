@@ -1,0 +1,83 @@
+"""What the signatures and docstrings of the reductions share."""
+
+from collections.abc import Callable, Sequence
+from inspect import cleandoc
+from typing import Any, SupportsIndex, TypeVar
+
+import numpy as np
+
+Axis = SupportsIndex | Sequence[SupportsIndex] | None
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# `torch.compile` cannot follow a tensor into the shortcut.
+QUICK_TYPES = (np.ndarray, list)
+
+_DOC_PARTS = {
+    "a": """\
+a : array_like
+    The values, in an array of any library. Masked entries are left out.""",
+    "axis": """\
+axis : int or sequence of int, optional
+    The axes to reduce. By default, all.""",
+    "out": """\
+out : array, optional
+    An array like `a` to fill and return. It may overlap `a`.""",
+    "dtype": """\
+dtype : dtype, optional
+    Of the result.""",
+    "initial": """\
+initial : scalar, optional
+    A value that every slice has as well.""",
+    "ddof": """\
+ddof, correction : float, optional
+    Two names for what is subtracted from the count, in the divisor.""",
+    "mean": """\
+mean : array_like, optional
+    What to take the deviations from. It is broadcast to the shape of `a`.""",
+    "overwrite_input": """\
+overwrite_input : bool, optional
+    Accepted as in NumPy. The input is never changed.""",
+    "clipping": """\
+sigma, sigma_lower, sigma_upper : float, optional
+    How many deviations from the median are kept. The latter two override `sigma`.
+maxiters : int or None, optional
+    The most rounds. With None, they go on until nothing changes.
+stdfunc : 'std' or 'mad_std', optional
+    The deviation: the standard one, or its estimate from the median absolute one.""",
+    "method": """\
+method : str, optional
+    One of the 13 methods of `numpy.quantile`: 'linear', 'lower', 'higher',
+    'nearest', 'midpoint', 'inverted_cdf', 'averaged_inverted_cdf',
+    'closest_observation', 'interpolated_inverted_cdf', 'hazen', 'weibull',
+    'median_unbiased' or 'normal_unbiased'.""",
+    "keepdims": """\
+keepdims : bool, optional
+    Keep the reduced axes, with length one.""",
+    "weights": """\
+weights : array_like, optional
+    Non-negative weights, shaped like `a` or like its reduced axes. Only for
+    ``method='inverted_cdf'``.""",
+    "where, nodata": """\
+where : array_like of bool, optional
+    False marks a value as missing. It is broadcast to the shape of `a`.
+nodata : scalar, optional
+    A value that means missing, such as 0 or -9999.""",
+    "median result": """\
+array or scalar
+    Of the library and on the device of `a`. Integers and booleans give float64;
+    other dtypes are kept. A slice without values gives NaN and, on the CPU, a
+    RuntimeWarning; it is masked instead if `a` is a masked array.""",
+    "quantile result": """\
+array or scalar
+    Of the library and on the device of `a`: the axes of `q`, then those that
+    remain of `a`, in NumPy's result dtype. A slice without values gives NaN, or
+    `nodata` in an integer result, and on the CPU a RuntimeWarning; it is masked
+    instead if `a` is a masked array.""",
+}
+
+
+def documented(function: _Function) -> _Function:
+    """Fill in the parts that the docstrings share."""
+    if function.__doc__:
+        function.__doc__ = cleandoc(function.__doc__).format_map(_DOC_PARTS)
+    return function

@@ -1,0 +1,321 @@
+"""The median absolute deviation, and sigma clipping."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nanstats import _dispatch
+from nanstats._api.docs import Axis, documented
+from nanstats._api.slices import Slices, deliver, over_batch, slices_of
+from nanstats._autodiff.summary import pull_back_deviation
+from nanstats._dispatch.library import NUMPY, Library
+from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
+from nanstats._rules import dtypes
+from nanstats._rules.dtypes import DType
+from nanstats._rules.messages import warn_empty
+from nanstats._rules.missing import left_out
+from nanstats._rules.request import Outcome, RobustRequest
+from nanstats._rules.space import AnyArray, Array
+
+_MAD_OF_NORMAL = 0.6744897501960817
+_STD_PER_MAD = 1.482602218505602
+_BLOCK_ITEMS = 2**16
+
+
+class ClippedStats(NamedTuple):
+    mean: Any
+    median: Any
+    std: Any
+
+
+def _result_dtype(slices: Slices) -> DType:
+    if dtypes.kind(slices.dtype) not in "biuf":
+        raise TypeError(f"a must be an array of real numbers, not of {slices.dtype}")
+    return dtypes.interpolated_dtype(slices.dtype, None)
+
+
+def _positive(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or not float(value) > 0:
+        raise ValueError(f"{name} must be a positive number, not {value!r}")
+    return float(value)
+
+
+def _computed(library: Library, slices: Slices, request: RobustRequest) -> Outcome:
+    values = slices.source.values
+    outcome = library.compute(
+        lambda backend: backend.robust(library, values, request, library.compute)
+    )
+    if outcome.any_empty and request.reports_empty and request.mask is None:
+        warn_empty()
+    return outcome
+
+
+@dataclass(slots=True)
+class Deviation(Operation):
+    """Its operands are a, where and nodata."""
+
+    axis: Any
+    keepdims: Any
+    scale: Any
+
+    data = ("a",)
+    parameters = ("nodata",)
+
+    def _validated(
+        self, library: Library, operands: Operands
+    ) -> tuple[Slices, RobustRequest, float]:
+        is_normal = isinstance(self.scale, str) and self.scale.lower() == "normal"
+        scale = _MAD_OF_NORMAL if is_normal else _positive(self.scale, "scale, unless 'normal',")
+        slices = slices_of(library, operands, self.axis, self.keepdims)
+        dtype = _result_dtype(slices)
+        return (
+            slices,
+            RobustRequest(slices.axes, *slices.missing, library.warns, dtype, "deviation"),
+            scale,
+        )
+
+    def run(self, library: Library, operands: Operands) -> Any:
+        slices, request, scale = self._validated(library, operands)
+        outcome = _computed(library, slices, request)
+        result = outcome.result[0, ...]
+        if scale != 1:
+            with np.errstate(over="ignore"):
+                result = library.cast(result / scale, request.dtype)
+        return deliver(library, slices, outcome._replace(result=result), (), None)
+
+    def describe(self, operands: Operands) -> list[Spec]:
+        slices, request, _ = self._validated(NUMPY, operands)
+        return [(slices.kept, request.dtype)]
+
+    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
+        whole = over_batch(self, operands, batched)
+        return whole and (*whole, 0)
+
+    def pull_back(
+        self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]
+    ) -> AnyArray:
+        slices, request, scale = self._validated(library, operands)
+        request = request._replace(reports_empty=False)
+        return pull_back_deviation(library, slices.source.values, request, cotangents[0] / scale)
+
+
+def _blanked(
+    library: Library, values: AnyArray, request: RobustRequest, least: AnyArray, most: AnyArray
+) -> AnyArray:
+    x, others = library.cast(values, request.dtype), left_out(library, values, request)
+    is_kept = (x >= least) & (x <= most)
+    return library.xp.where(is_kept if others is None else is_kept & ~others, x, math.nan)
+
+
+def _blanked_in_blocks(values: Array, request: RobustRequest, least: Array, most: Array) -> Array:
+    """Without temporaries of the values' size."""
+    result = np.empty_like(values, request.dtype)
+    planes = [x for x in (request.where, request.mask) if x is not None]
+    operands = [result, values, least, most, *planes]
+    access = [["writeonly"], *[["readonly"]] * (len(operands) - 1)]
+    with np.nditer(
+        operands, ["external_loop", "buffered", "zerosize_ok"], access, buffersize=_BLOCK_ITEMS
+    ) as blocks:  # type: ignore[arg-type]
+        for to, block, lower, upper, *rest in blocks:
+            where = rest[0] if request.where is not None else None
+            own = request._replace(where=where, mask=rest[-1] if request.mask is not None else None)
+            to[...] = _blanked(NUMPY, block, own, lower, upper)
+    return result
+
+
+@dataclass(slots=True)
+class Clipping(Operation):
+    """Its operands are a, where and nodata."""
+
+    gives_data: bool
+    axis: Any
+    keepdims: Any
+    sigma: Any
+    sigma_lower: Any
+    sigma_upper: Any
+    maxiters: Any
+    stdfunc: Any
+    may_return: bool
+    """astropy takes back a clipped value that the last bounds include, if an axis is given."""
+
+    data = ("a",)
+    parameters = ("nodata",)
+
+    @property
+    def differentiable(self) -> tuple[str, ...]:
+        return ()
+
+    def _validated(self, library: Library, operands: Operands) -> tuple[Slices, RobustRequest]:
+        sigma = _positive(self.sigma, "sigma")
+        lower, upper = (
+            sigma if value is None else _positive(value, name)
+            for name, value in [
+                ("sigma_lower", self.sigma_lower),
+                ("sigma_upper", self.sigma_upper),
+            ]
+        )
+        rounds = 2**62 if self.maxiters is None else self.maxiters
+        if not isinstance(rounds, Integral) or int(rounds) < 1:
+            raise ValueError(f"maxiters must be a positive integer or None, not {self.maxiters!r}")
+        if self.stdfunc not in ("std", "mad_std"):
+            raise ValueError(f"stdfunc must be 'std' or 'mad_std', not {self.stdfunc!r}")
+        slices = slices_of(library, operands, self.axis, self.keepdims or self.gives_data)
+        return slices, RobustRequest(
+            slices.axes,
+            *slices.missing,
+            library.warns and not self.gives_data,
+            _result_dtype(slices),
+            "range" if self.gives_data else "statistics",
+            lower,
+            upper,
+            _STD_PER_MAD if self.stdfunc == "mad_std" else 0,
+            min(int(rounds), 2**62),
+            self.may_return,
+        )
+
+    def run(self, library: Library, operands: Operands) -> Any:
+        slices, request = self._validated(library, operands)
+        outcome, values = _computed(library, slices, request), slices.source.values
+        rows = [outcome.result[i, ...] for i in range(request.rows)]
+        if not self.gives_data:
+            return tuple(
+                deliver(library, slices, outcome._replace(result=row), (), None) for row in rows
+            )
+        least, most = (library.xp.reshape(row, slices.kept) for row in rows)
+        with np.errstate(invalid="ignore"):
+            if library.xp is not np:
+                return _blanked(library, values, request, least, most)
+            result = _blanked_in_blocks(values, request, least, most)
+        return library.rewrap(
+            slices.source, result, None if request.mask is None else result != result
+        )
+
+    def describe(self, operands: Operands) -> list[Spec]:
+        slices, request = self._validated(NUMPY, operands)
+        if self.gives_data:
+            return [(slices.source.values.shape, request.dtype)]
+        return [(slices.kept, request.dtype)] * 3
+
+    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
+        whole = over_batch(self, operands, batched)
+        return whole and (*whole, 0)
+
+
+@documented
+def nanmad(
+    a: ArrayLike,
+    axis: Axis = None,
+    *,
+    scale: float | str = 1.0,
+    keepdims: bool = False,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """The median of the distances from the median, along the given axes, ignoring NaN.
+
+    Parameters
+    ----------
+    {a}
+    {axis}
+    scale : float or 'normal', optional
+        What the result is divided by. With 'normal' it estimates a standard deviation.
+    {keepdims}
+    {where, nodata}
+
+    Returns
+    -------
+    {median result}
+
+    Examples
+    --------
+    >>> nanstats.nanmad([1, 2, np.nan, 4, 100, 5])
+    np.float64(2.0)
+    """
+    operands = {"a": a, "where": where, "nodata": nodata, "out": None}
+    return _dispatch.call(Deviation(axis, keepdims, scale), operands)
+
+
+@documented
+def sigma_clipped_stats(
+    a: ArrayLike,
+    axis: Axis = None,
+    *,
+    sigma: float = 3.0,
+    sigma_lower: float | None = None,
+    sigma_upper: float | None = None,
+    maxiters: int | None = 5,
+    stdfunc: str = "std",
+    keepdims: bool = False,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> ClippedStats:
+    """The mean, median and standard deviation of what `sigma_clip` keeps.
+
+    Parameters
+    ----------
+    {a}
+    {axis}
+    {clipping}
+    {keepdims}
+    {where, nodata}
+
+    Returns
+    -------
+    mean, median, std : array or scalar
+        Integers give float64. A slice without values gives NaN and, on the CPU, a
+        RuntimeWarning; it is masked instead if `a` is a masked array.
+
+    Examples
+    --------
+    >>> nanstats.sigma_clipped_stats([1, 3, 1, 3, np.nan, 1000], sigma=2).mean
+    np.float64(2.0)
+    """
+    options = sigma, sigma_lower, sigma_upper, maxiters, stdfunc, axis is not None
+    operands = {"a": a, "where": where, "nodata": nodata, "out": None}
+    return ClippedStats(*_dispatch.call(Clipping(False, axis, keepdims, *options), operands))
+
+
+@documented
+def sigma_clip(
+    a: ArrayLike,
+    axis: Axis = None,
+    *,
+    sigma: float = 3.0,
+    sigma_lower: float | None = None,
+    sigma_upper: float | None = None,
+    maxiters: int | None = 5,
+    stdfunc: str = "std",
+    keepdims: bool = False,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """A copy of `a` with its outliers, infinities and missing values set to NaN.
+
+    In each round, values too many deviations from their slice's median are dropped.
+
+    Parameters
+    ----------
+    {a}
+    {axis}
+    {clipping}
+    keepdims : bool, optional
+        It has no effect, since no axis is removed.
+    {where, nodata}
+
+    Returns
+    -------
+    array
+        Integers give float64. If `a` is a masked array, the NaNs are masked.
+
+    Examples
+    --------
+    >>> nanstats.sigma_clip([1, 3, 1, 3, 1000], sigma=2)
+    array([ 1.,  3.,  1.,  3., nan])
+    """
+    options = sigma, sigma_lower, sigma_upper, maxiters, stdfunc, axis is not None
+    operands = {"a": a, "where": where, "nodata": nodata, "out": None}
+    return _dispatch.call(Clipping(True, axis, keepdims, *options), operands)

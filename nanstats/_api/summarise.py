@@ -1,0 +1,164 @@
+"""The one path of a sum, a moment or an extreme: validate, compute, wrap."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from nanstats import _dispatch
+from nanstats._api import validate
+from nanstats._api.slices import Slices, deliver, over_batch, shows_mask, slices_of, storable
+from nanstats._autodiff.summary import pull_back_summary
+from nanstats._dispatch import wrappers
+from nanstats._dispatch.library import NUMPY, Library
+from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
+from nanstats._rules import dtypes
+from nanstats._rules.dtypes import DType
+from nanstats._rules.messages import complain_of_empty
+from nanstats._rules.request import Summary
+from nanstats._rules.space import AnyArray
+
+_MOMENTS = ("mean", "var", "std")
+_POSITIONS = ("argmin", "argmax")
+_POWERS_OF_UNIT = {"count": 0, "argmin": 0, "argmax": 0, "var": 2}
+_KINDS = {"sum": "biufcmO", "mean": "biufcmO", "var": "biufcO", "std": "biufcO"}
+
+
+def _given(x: Any) -> Any:
+    return None if x is np._NoValue else x
+
+
+@dataclass(slots=True)
+class Summarise(Operation):
+    """Its operands are a, where, nodata, initial, mean and out."""
+
+    statistic: str
+    axis: Any
+    keepdims: Any
+    dtype: Any = None
+    ddof: Any = None
+    correction: Any = None
+
+    data = ("a",)
+    parameters = ("nodata", "initial")
+    takes_out = True
+
+    def _ddof(self) -> float:
+        ddof, correction = self.ddof or 0, _given(self.correction)
+        if correction is not None and ddof:
+            raise ValueError("ddof and correction can't be provided simultaneously.")
+        ddof = ddof if correction is None else correction
+        if not isinstance(ddof, Real) or not np.isfinite(float(ddof)):
+            raise TypeError(f"ddof must be a finite real number, not {ddof!r}")
+        return float(ddof)
+
+    def _dtype(self, library: Library, given: DType, out: Any) -> DType:
+        if dtypes.kind(given) not in _KINDS.get(self.statistic, dtypes.kind(given)):
+            raise TypeError(f"values of dtype {given} have no {self.statistic}")
+        dtype = dtypes.summary_dtype(self.statistic, given)
+        asked = None if self.dtype is None else library.numpy_dtype(self.dtype)
+        stored_as = library.dtype_of(out) if hasattr(out, "dtype") else None
+        if self.statistic in _MOMENTS and dtypes.kind(given) in "fc":
+            for name, one in ("dtype", asked), ("out", stored_as):
+                if one is not None and dtypes.kind(one) not in "fc":
+                    raise TypeError(f"If a is inexact, then {name} must be inexact")
+        if asked is not None:
+            return dtypes.selected_dtype(asked)
+        # A narrow result must not overflow on its way into a wider `out`.
+        is_wider = stored_as is not None and dtypes.kind(dtype) == dtypes.kind(stored_as) == "f"
+        return (
+            np.promote_types(dtype, stored_as) if is_wider and self.statistic in _KINDS else dtype
+        )
+
+    def _validated(self, library: Library, operands: Operands) -> tuple[Slices, Summary, DType]:
+        """The last is the dtype that the result is stored as."""
+        slices, out = slices_of(library, operands, self.axis, self.keepdims), operands["out"]
+        statistic, source, ddof = self.statistic, slices.source, self._ddof()
+        stored_as = dtype = self._dtype(library, slices.dtype, out)
+        initial, center = _given(operands["initial"]), _given(operands["mean"])
+        if initial is not None:
+            initial = validate.scalar(wrappers.magnitude(initial, source.unit), dtype, "initial")
+        if center is not None:
+            center = library.unwrap(wrappers.magnitude(center, source.unit)).values
+            if (
+                np.broadcast_shapes(tuple(center.shape), tuple(source.values.shape))
+                != source.values.shape
+            ):
+                raise ValueError(f"mean has shape {tuple(center.shape)}, which does not fit a")
+        if (
+            dtypes.kind(slices.dtype) == "c"
+            and library.xp is not np
+            and statistic[-3:] in ("min", "max")
+        ):
+            raise TypeError(f"complex arrays of {library.name} have no {statistic}")
+        if any(not source.values.shape[axis] for axis in slices.axes):
+            if statistic in _POSITIONS:
+                raise ValueError(f"attempt to get {statistic} of an empty sequence")
+            if statistic in ("min", "max") and initial is None:
+                raise ValueError(
+                    f"zero-size array to reduction operation f{statistic} which has no identity"
+                )
+        if out is not None:
+            stored_as = validate.out(library, out, slices.kept, dtype, same_kind=False)
+        reports_empty = slices.needs_report(library, dtype, stored_as)
+        # No `nodata` could mark a position as missing.
+        reports_empty |= statistic in _POSITIONS and slices.nodata is not None
+        reports_empty &= statistic not in ("count", "sum")
+        request = Summary(
+            slices.axes, *slices.missing, reports_empty, dtype, statistic, ddof, initial, center
+        )
+        power = _POWERS_OF_UNIT.get(statistic, 1)
+        return (
+            slices._replace(source=wrappers.with_power_of_unit(source, power)),
+            request,
+            stored_as,
+        )
+
+    def _quickly(self, operands: Operands) -> Any:
+        others = (operands[name] for name in ("nodata", "initial", "mean", "out"))
+        if operands["where"] is not True or any(
+            x is not None for x in (*others, self.dtype, self.correction)
+        ):
+            return None
+        return _dispatch.quick_summary(
+            operands["a"], self.statistic, self.axis, self.keepdims, self.ddof or 0
+        )
+
+    def run(self, library: Library, operands: Operands) -> Any:
+        if library is NUMPY and (result := self._quickly(operands)) is not None:
+            return result
+        (slices, request, stored_as), out = self._validated(library, operands), operands["out"]
+        outcome = library.compute(lambda b: b.summarise(library, slices.source.values, request))
+        if self.statistic == "count":  # A count of 0 is a result.
+            slices = slices._replace(source=slices.source._replace(mask=None))
+        if not shows_mask(slices, out):
+            any_empty = outcome.any_empty and self.statistic not in ("count", "sum")
+            if any_empty and self.statistic in _POSITIONS:
+                complain_of_empty(self.statistic)
+            outcome = outcome._replace(
+                result=storable(library, outcome.result, request, stored_as, any_empty)
+            )
+            if any_empty:
+                complain_of_empty(self.statistic, library.warns)
+        return deliver(library, slices, outcome, (), out)
+
+    def describe(self, operands: Operands) -> list[Spec]:
+        slices, request, _ = self._validated(NUMPY, operands)
+        return [(slices.kept, request.dtype)]
+
+    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
+        whole = over_batch(self, operands, batched)
+        return whole and (*whole, 0)
+
+    def check_differentiable(self, name: str) -> None:
+        if name not in self.data or self.statistic in ("count", *_POSITIONS):
+            raise RuntimeError(
+                f"{name} requires a gradient, but nan{self.statistic} has none for it"
+            )
+
+    def pull_back(
+        self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]
+    ) -> AnyArray:
+        slices, request, _ = self._validated(library, operands)
+        return pull_back_summary(library, slices.source.values, request, cotangents[0])

@@ -1,0 +1,176 @@
+# Plans and runs the sums, moments and extrema.
+
+from nanstats._rules.dtypes import QUICK_SUMMARY_DTYPES, STATISTICS
+from nanstats._rules.messages import complain_of_empty
+
+cdef enum:
+    COLUMN_BLOCK = 12
+    ROW_BLOCK = 2048
+
+cdef dict statistic_numbers = {name: number for number, name in enumerate(STATISTICS)}
+cdef list summary_dtypes = QUICK_SUMMARY_DTYPES
+
+
+cdef inline int summary_key_bytes(const Summary* s) noexcept nogil:
+    cdef const Source* source = &s.job.source
+    cdef bint needs_room = source.bits == 32 and source.kind != FLOAT and s.has_missing
+    return 8 if s.statistic < MIN or source.bits == 64 or needs_room else 4
+
+
+cdef inline void merge_partials(const Summary* s, Partials all, Partials more,
+                                index_t n) noexcept nogil:
+    if s.statistic < MIN:
+        merge_moments(s, all, more, n)
+    else:
+        merge_extrema(all, more, n)
+
+
+cdef inline void finish_partials(Summary* s, Span slices, Partials all) noexcept nogil:
+    if s.statistic < MIN:
+        finish_moments(s, slices, all)
+    else:
+        finish_extrema(s, slices, all)
+
+
+cdef inline Partials of_part(const Summary* s, index_t part, Span slices) noexcept nogil:
+    cdef index_t size = s.job.slices + MOST_WORDS
+    return partials_at(s.of_parts + 3 * part * size + slices.start, size)
+
+
+cdef void work_on_summary(void* work, Tasks* tasks) noexcept nogil:
+    cdef Summary* s = <Summary*>work
+    cdef const Operand* operand = &s.job.source.planes[VALUES]
+    cdef index_t width = round_up(s.job.width, 2 * MOST_WORDS), key_bytes = summary_key_bytes(s)
+    cdef index_t longest = min(2 * s.rows, s.job.length), size, blocks, block
+    cdef char[STACK_BYTES] stack
+    cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
+    cdef double* memory = <double*>allocate_zeros(&pool, 6 * width * sizeof(double))
+    cdef Feed feed = start_feed(tasks, ceil_div(s.job.slices, s.job.width) * s.parts,
+                                s.job.task_size, 1)
+    cdef Partials all, more, kept
+    cdef Reader r
+    cdef Span now, part
+    r.ahead = idle_lookahead()
+    r.pitch = odd_pitch((width if s.by_columns else longest) + 2 * MOST_WORDS, key_bytes)
+    size = (longest if s.by_columns else 1) * r.pitch * key_bytes
+    r.panel = allocate(&pool, plane_count(&s.job.source) * size)
+    r.keys, r.values = allocate(&pool, size), <double*>allocate(&pool, size)
+    while not pool.failed and advance(&feed, &now):
+        all, more = partials_at(memory, width), partials_at(memory + 3 * width, width)
+        r.slices = part_of(s.job.slices, s.job.width, now.start // s.parts)
+        part = even_part(Span(0, s.job.length), s.part_rows, now.start % s.parts)
+        blocks = max(1, part.count // s.rows)
+        for block in range(blocks):
+            r.positions = even_part(part, s.rows, block)
+            if block + 1 < blocks and s.by_columns:
+                aim(&r.ahead, operand, r.slices, even_part(part, s.rows, block + 1))
+            elif s.by_columns and s.parts == 1 and upcoming(&feed).count:
+                aim(&r.ahead, operand, part_of(s.job.slices, s.job.width, upcoming(&feed).start),
+                    even_part(part, s.rows, 0))
+            if s.statistic < MIN:
+                block_moments(s, &r, more if block else all)
+            elif key_bytes == 4:
+                block_extrema(s, &r, <int32_t*>r.keys, more if block else all,
+                              <int64_t*>all.first if block else NULL)
+            else:
+                block_extrema(s, &r, <int64_t*>r.keys, more if block else all,
+                              <int64_t*>all.first if block else NULL)
+            if block:
+                merge_partials(s, all, more, r.slices.count)
+        if s.parts == 1:
+            finish_partials(s, r.slices, all)
+        else:
+            kept, size = of_part(s, now.start % s.parts, r.slices), r.slices.count * sizeof(double)
+            memcpy(kept.count, all.count, size)
+            memcpy(kept.first, all.first, size)
+            memcpy(kept.second, all.second, size)
+    release(&pool)
+
+
+cdef int run_summary(Summary* s) except -1:
+    """`set_values`, the statistic and the result must be set."""
+    cdef Job* job = &s.job
+    cdef const Source* source = &job.source
+    cdef const Operand* operand = &source.planes[VALUES]
+    cdef double seconds = 1e-11 * job.slices * (job.length + 4) * max(source.bits, 32) / 4
+    cdef bytearray of_parts
+    cdef Span everything = Span(0, job.slices)
+    cdef index_t part, run
+    job.interpolates, s.overflowed = False, False
+    s.has_missing = source.kind == FLOAT or source.has_nodata or plane_count(source) > 1
+    s.by_columns = job.length < 24 or (interleaved(operand) and job.slices > 2)
+    if s.by_columns:
+        run = operand.slices.shape[operand.slices.ndim - 1]
+        job.width = MOST_COLUMNS if interleaved(operand) else 128
+        if run < job.slices and 32 <= run < job.width:  # Then each block is evenly spaced.
+            job.width = run
+        s.rows = max(COLUMN_BLOCK, min(64, 2048 // job.slices))
+    else:
+        s.rows, job.width = ROW_BLOCK, clamp(ROW_BLOCK // job.length, 1, 64)
+        if interleaved(operand):
+            job.width = job.slices
+    job.width = min(job.width, job.slices)
+    # A part is long enough for its partial results to be a small share of the input.
+    s.part_rows = s.rows * max(32, (1 << 16) // (job.width * s.rows))
+    s.parts = max(1, job.length // s.part_rows)
+    job.task_size = max(1, (1 << 16) // (job.width * min(job.length, s.part_rows)))
+    if s.parts > 1:
+        of_parts = bytearray(3 * s.parts * (job.slices + MOST_WORDS) * sizeof(double))
+        s.of_parts = <double*><char*>of_parts
+    begin_call(&job.call, seconds)
+    run_tasks(&job.call, seconds, ceil_div(ceil_div(job.slices, job.width) * s.parts, job.task_size),
+              work_on_summary, s)
+    if s.parts > 1:
+        for part in range(1, s.parts):
+            merge_partials(s, of_part(s, 0, everything), of_part(s, part, everything), job.slices)
+        finish_partials(s, everything, of_part(s, 0, everything))
+    return 0
+
+
+def summarise(cnp.ndarray values, request, nodata_bits, double unit):
+    """Run a `Summary`. Returns as `quantiles` does, and whether a double may have overflowed."""
+    cdef Summary s
+    cdef AxisOrder kept
+    cdef cnp.ndarray result, is_empty = None
+    s.statistic, s.ddof, s.unit = statistic_numbers[request.statistic], request.ddof, unit
+    cdef uint64_t axes = set_slices(&s.job, &kept, values, request, nodata_bits, None,
+                                    s.statistic >= ARGMIN)
+    result = new_result(request.dtype, -1, values, &kept, axes)
+    set_result(&s.job, request.dtype, cnp.PyArray_BYTES(result))
+    s.result_is_float = s.job.result_infinity != 0
+    if request.mask is not None:
+        is_empty = watch_empty_slices(&s.job, values, &kept, axes)
+    run_summary(&s)
+    return result, s.job.any_empty, is_empty, s.overflowed
+
+
+def quick_summary(a, str statistic, axis, keepdims, ddof, /):
+    """A plain array with plain options; None for anything else."""
+    cdef Summary s
+    cdef AxisOrder kept
+    cdef cnp.ndarray values = plain_array(a), result
+    cdef uint64_t axes
+    cdef tuple dtypes
+    if values is None or cnp.PyArray_TYPE(values) >= len(summary_dtypes) or type(ddof) is not int:
+        return None
+    dtypes = <tuple>summary_dtypes[cnp.PyArray_TYPE(values)]
+    s.statistic, axes = statistic_numbers[statistic], axis_bits(axis, cnp.PyArray_NDIM(values))
+    if (dtypes is None or dtypes[s.statistic] is None or axes == 0 or type(keepdims) is not bool
+            or not cnp.PyArray_SIZE(values)):
+        return None
+    if (MIN <= s.statistic <= MAX and values.descr.kind != b"f" and cnp.PyArray_ITEMSIZE(values) < 4
+            and cnp.PyArray_SIZE(values) > 1 << 17):
+        return None  # NumPy is faster, since it does not widen them.
+    s.ddof, s.unit = ddof, 1
+    set_values(&s.job, &kept, values, axes, None, None, None, s.statistic >= ARGMIN)
+    result = new_result(<cnp.dtype>dtypes[s.statistic], -1, values, &kept, axes, keepdims is True)
+    set_result(&s.job, result.descr, cnp.PyArray_BYTES(result))
+    s.result_is_float = s.job.result_infinity != 0
+    run_summary(&s)
+    if s.overflowed:
+        return None
+    if s.job.any_empty:
+        complain_of_empty(statistic)
+    if cnp.PyArray_NDIM(result):
+        return result
+    return PyArray_Scalar(cnp.PyArray_DATA(result), result.descr, NULL)

@@ -1,0 +1,42 @@
+"""An array as a table of slices."""
+
+import math
+
+import numpy as np
+
+from nanstats._rules import dtypes
+from nanstats._rules.missing import left_out
+from nanstats._rules.request import Request, Slicing
+from nanstats._rules.space import AnyArray, Space
+
+
+def filler(space: Space, request: Slicing) -> AnyArray:
+    """The result of a slice without one."""
+    dtype = request.dtype
+    if dtypes.has_nan(dtype):
+        return space.from_numpy(np.array("NaT" if dtype.kind in "mM" else np.nan, dtype))
+    return space.from_numpy(np.zeros((), dtype) if request.nodata is None else request.nodata)
+
+
+class Table:
+    """An array as rows, one for each slice."""
+
+    def __init__(self, space: Space, values: AnyArray, request: Slicing) -> None:
+        self.xp = xp = space.xp
+        kept = [axis for axis in range(values.ndim) if axis not in request.axes]
+        self.order = (*kept, *sorted(request.axes))
+        self.kept_shape = tuple(values.shape[axis] for axis in kept)
+        self.shape = math.prod(self.kept_shape), math.prod(values.shape[i] for i in request.axes)
+        self.rows = rows = self.as_rows(values)
+        others, is_nan = left_out(space, values, request), rows != rows
+        self.missing = is_nan if others is None else is_nan | self.as_rows(others)
+        self.counts = xp.count_nonzero(~self.missing, axis=-1, keepdims=True)
+        self.is_empty = self.counts == 0
+        self.has_result = ~self.is_empty
+        if isinstance(request, Request) and not request.skips_nan:
+            shown = is_nan if others is None else is_nan & ~self.as_rows(others)
+            is_clean = ~xp.any(shown, axis=-1, keepdims=True)
+            self.is_empty, self.has_result = self.is_empty & is_clean, self.has_result & is_clean
+
+    def as_rows(self, array: AnyArray) -> AnyArray:
+        return self.xp.reshape(self.xp.permute_dims(array, self.order), self.shape)
