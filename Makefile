@@ -4,7 +4,8 @@ BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pxi)
 
-.PHONY: build demo test test-gpu lint sanitize check-package bench bench-others bench-libraries bench-gpu asv clean
+.PHONY: build demo test test-gpu lint sanitize check-package clean
+.PHONY: bench bench-summaries bench-others bench-libraries bench-gpu asv
 .PRECIOUS: .venv/group-%
 
 .venv/created:
@@ -62,6 +63,9 @@ check-package: .venv/group-build
 # make bench ARGS="--fresh 1"
 bench: build .venv/group-bench
 	$(BIN)/python asv_bench/compare.py $(ARGS)
+
+bench-summaries: build .venv/group-bench
+	$(BIN)/python asv_bench/compare_summaries.py $(ARGS)
 
 bench-others: build .venv/group-libraries
 	$(BIN)/python asv_bench/compare_others.py $(ARGS)

@@ -99,7 +99,7 @@ setup(
     cmdclass={"build_ext": BuildExtensions},
     ext_modules=cythonize(
         [extension(*build) for build in {**INSTRUCTION_SETS, "threads": [], "cpu": []}.items()],
-        build_dir="build/cython",
+        build_dir=f"build/cython-numpy-{numpy.__version__}",  # The C++ is specific to it.
         nthreads=os.cpu_count() if sys.platform == "linux" else 0,
         compiler_directives={
             "language_level": 3,

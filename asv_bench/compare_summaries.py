@@ -5,6 +5,7 @@ import re
 import time
 import warnings
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import astropy.stats
@@ -57,7 +58,7 @@ def peers(name: str, axis: Any) -> dict[str, Peer]:
         }
     options = {"axis": axis} | ({"ddof": 0} if name == "nanstd" else {})
     found = {
-        library.__name__: lambda a, function=getattr(library, name): function(a, **options)
+        library.__name__: partial(getattr(library, name), **options)
         for library in (mojagg, numbagg, reducers, bottleneck, np)
         if hasattr(library, name)
     }
@@ -88,8 +89,10 @@ def fastest_peer(
         except (IndexError, NotImplementedError, TypeError, ValueError):
             continue
         # Narrow sums drift, and reducers never takes a clipped value back.
-        agrees = result.size == np.size(expected) and 0.99 < np.mean(
-            np.isclose(result.ravel(), np.ravel(expected), 0.05, 0.05, equal_nan=True)
+        agrees = (
+            result.size == np.size(expected)
+            and np.mean(np.isclose(result.ravel(), np.ravel(expected), 0.05, 0.05, equal_nan=True))
+            > 0.99
         )
         if agrees and first_call < max(0.05, 5 * best[0]):
             best = min(

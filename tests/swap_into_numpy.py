@@ -11,6 +11,7 @@ DEPARTURES = {
     "TestNanFunctions_Median::test_allnans": "one warning per call, not one per slice",
     "TestMedian::test_empty": "one warning for an empty slice, not two",
     "TestMedian::test_subclass": "a subclass's mean is not called",
+    "test_memmap_takes_fast_route": "the wording of an error",
     "test_all_masked": "masked entries are left out",
 }
 

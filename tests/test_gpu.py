@@ -124,6 +124,8 @@ def test_every_kernel_runs_within_little_shared_memory(use_backend, rng, dtype):
     device = use_backend("emulated", shared_bytes=64 * 1024).device
     for ours, theirs in zip(results(), expected, strict=True):
         assert_same(ours, theirs)
+    for a in arrays[0], arrays[-1]:
+        assert_same(nanstats.nancount(a, 1), np.sum(a == a, 1))
     built = {k for k in ALL_KERNELS if k.item_bytes == np.dtype(dtype).itemsize and k.keys}
     assert set(device.launched) == built
 
@@ -168,7 +170,7 @@ def test_offsets_are_exact_beyond_32_bits(rng):
     for _ in range(200):
         shape = tuple(int(2 ** rng.uniform(1, 20)) for _ in range(3))
         strides = (2**50 + 8, -(2**30), 24)
-        walk = layout_of(shape, (strides,), (0, 1, 2)).positions
+        walk = layout_of(shape, (strides,), (0, 1, 2), False).positions
         for index in (walk.size - 1, int(rng.integers(walk.size)), shape[2], shape[2] - 1):
             expected = sum(
                 int(i) * s for i, s in zip(np.unravel_index(index, shape), strides, strict=True)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from nanstats._rules.dtypes import STATISTICS
 from nanstats.gpu import launcher, structs
 from nanstats.gpu.sources import ALL_KERNELS, Kernel
 
@@ -58,6 +59,8 @@ def test_a_flushing_cast_would_be_noticed():
 def test_the_structs_match_field_by_field(kernel, names):
     c_types = {ctypes.c_int: "int", ctypes.c_double: "double"}
     claims = [f"{format.name} == {format.value}" for format in structs.Format]
+    if "Job" in names:
+        claims += [f"{name.upper()} == {number}" for number, name in enumerate(STATISTICS)]
     for name in names:
         struct = getattr(structs, name)
         claims.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")

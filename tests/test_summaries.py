@@ -30,6 +30,8 @@ LONG_ONES = [
     ((2100, 30), 1),
     ((30, 2100), 0),
     ((9, 40, 50), 1),
+    ((21, 7, 70), 1),
+    ((5, 1027), 0),
 ]
 
 
@@ -115,6 +117,13 @@ def test_a_constant_has_itself_as_mean_and_no_deviation(backend, dtype):
             nanstats.nanmean(given, axis), a[0, 0], 0 if a.itemsize == 4 else 1e-11
         )
         assert not nanstats.nanstd(given, axis).any()
+
+
+def test_a_large_mean_costs_a_variance_no_digits(backend, rng):
+    for shape, axis in LONG_ONES:
+        noise = modest(rng, shape, "f8").clip(-9, 9).round()
+        expected = quietly(np.nanvar, noise.astype("g"), axis).astype(float)
+        np.testing.assert_allclose(quietly(nanstats.nanvar, noise + 2.0**45, axis), expected, 1e-11)
 
 
 def test_sums_do_not_depend_on_the_threads(kernels, force_threads, rng):

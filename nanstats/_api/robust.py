@@ -116,10 +116,10 @@ def _blanked_in_blocks(values: Array, request: RobustRequest, least: Array, most
     result = np.empty_like(values, request.dtype)
     planes = [x for x in (request.where, request.mask) if x is not None]
     operands = [result, values, least, most, *planes]
-    access = [["writeonly"], *[["readonly"]] * (len(operands) - 1)]
+    access: Any = [["writeonly"], *[["readonly"]] * (len(operands) - 1)]
     with np.nditer(
         operands, ["external_loop", "buffered", "zerosize_ok"], access, buffersize=_BLOCK_ITEMS
-    ) as blocks:  # type: ignore[arg-type]
+    ) as blocks:
         for to, block, lower, upper, *rest in blocks:
             where = rest[0] if request.where is not None else None
             own = request._replace(where=where, mask=rest[-1] if request.mask is not None else None)

@@ -66,10 +66,9 @@ class Summarise(Operation):
         if asked is not None:
             return dtypes.selected_dtype(asked)
         # A narrow result must not overflow on its way into a wider `out`.
-        is_wider = stored_as is not None and dtypes.kind(dtype) == dtypes.kind(stored_as) == "f"
-        return (
-            np.promote_types(dtype, stored_as) if is_wider and self.statistic in _KINDS else dtype
-        )
+        if stored_as is not None and dtypes.kind(dtype) == dtypes.kind(stored_as) == "f":
+            return np.promote_types(dtype, stored_as) if self.statistic in _KINDS else dtype
+        return dtype
 
     def _validated(self, library: Library, operands: Operands) -> tuple[Slices, Summary, DType]:
         """The last is the dtype that the result is stored as."""

@@ -93,19 +93,11 @@ def spread(
 
 def summarise(space: Space, values: Array, request: Summary) -> Outcome | None:
     given, statistic = values.dtype, request.statistic
-    if not values.size or dtypes.kind(given) not in "biuf" or given.itemsize > 8:
+    if not values.size or not request.is_plain_for(given):
         return None
-    is_natural = request.dtype == dtypes.summary_dtype(statistic, given)
-    if not is_natural and (dtypes.kind(request.dtype) != "f" or request.dtype.itemsize > 8):
-        return None
-    if request.initial is not None or request.center is not None:
-        return None
-    if given.kind in "biu":
+    if given.kind in "iu" and given.itemsize == 8:  # Neither doubles nor keys have room for more.
         may_miss = any(x is not None for x in (request.where, request.mask, request.nodata))
-        # Doubles do not hold the widest, and NumPy compares the narrowest without widening them.
-        if given.itemsize == 8 and (may_miss or (statistic == "sum" and is_natural)):
-            return None
-        if given.itemsize < 4 and not may_miss and statistic in ("min", "max"):
+        if may_miss or (statistic == "sum" and request.dtype.kind in "iu"):
             return None
     result, any_empty, is_empty, overflowed = kernels.summarise(
         values, request, _nodata_bits(request), 1

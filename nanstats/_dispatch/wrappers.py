@@ -132,7 +132,8 @@ def _as_masked(result: Any, mask: Array, like: Any) -> Any:
         return np.ma.masked if mask else result
     masked = np.ma.MaskedArray(result, mask)
     if like is not np.ma.masked and like.dtype.type is masked.dtype.type:
-        masked.fill_value = like.fill_value
+        with np.errstate(over="ignore"):  # The default is too large for float16.
+            masked.fill_value = like.fill_value
     if type(like) is np.ma.MaskedArray or like is np.ma.masked:
         return masked
     wrapped = np.empty_like(like, result.dtype, shape=mask.shape)

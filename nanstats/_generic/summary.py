@@ -1,6 +1,7 @@
 """Sums, moments and extremes."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class _Reducer:
     def __init__(self, space: Space, values: AnyArray, request: Summary) -> None:
         self.space, self.xp, self.values, self.request = space, space.xp, values, request
         self.given, self.missing = space.dtype_of(values), missing(space, values, request)
-        self.over = {"axis": request.axes, "keepdims": True}
+        self.over: dict[str, Any] = {"axis": request.axes, "keepdims": True}
         self.shape = tuple(1 if i in request.axes else n for i, n in enumerate(values.shape))
         self.length = math.prod(values.shape[axis] for axis in request.axes)
         if self.missing is None:
@@ -81,6 +82,11 @@ class _Reducer:
             result = (
                 self.divided(total, np.asarray(freedom)) if wide.kind == "O" else total / freedom
             )
+            if request.statistic == "std" and request.dtype.char in "fF" and wide.kind != "O":
+                # NumPy takes the root of the rounded variance.
+                rounded = self.space.cast(result, np.dtype(np.float32))
+                rounded = self.space.cast(rounded, self.space.dtype_of(result))
+                result = self.xp.where((result > 1e-30) & (result < 1e30), rounded, result)
             if request.statistic == "std":
                 result = result**0.5 if wide.kind == "O" else self.xp.sqrt(result)
         if unit is None:
@@ -88,7 +94,7 @@ class _Reducer:
         return result / unit / unit if request.statistic == "var" else result / unit
 
     def numpys_position(self, table: Table) -> AnyArray:
-        """For dtypes without a greatest value: the first that is there stands in for the missing."""
+        """For dtypes without a greatest value: the first one there stands in for the missing."""
         first = np.argmin(table.missing, axis=-1, keepdims=True)
         rows = np.where(table.missing, np.take_along_axis(table.rows, first, axis=-1), table.rows)
         find = np.argmin if self.request.statistic.endswith("min") else np.argmax

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
 from nanstats._rules.methods import MEDIAN, Method
 from nanstats._rules.space import AnyArray, Array, Space
@@ -65,6 +66,17 @@ class Summary(NamedTuple):
     initial: Array | None = None
     center: AnyArray | None = None
     """For a variance, in place of the mean. It broadcasts to the values."""
+
+    def is_plain_for(self, given: DType) -> bool:
+        """Whether it is of real numbers, with no option that the kernels leave to generic code."""
+        is_natural = self.dtype == dtypes.summary_dtype(self.statistic, given)
+        return (
+            dtypes.kind(given) in "biuf"
+            and max(given.itemsize, self.dtype.itemsize) <= 8
+            and (is_natural or dtypes.kind(self.dtype) == "f")
+            and self.initial is None
+            and self.center is None
+        )
 
 
 class RobustRequest(NamedTuple):

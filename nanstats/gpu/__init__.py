@@ -4,7 +4,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from nanstats.gpu import extremes, linalg, order
+from nanstats.gpu import extremes, linalg, order, summary
 from nanstats.gpu.launcher import Launcher, Location
 
 if TYPE_CHECKING:
@@ -17,13 +17,14 @@ class Kernels(Launcher):
     """The backend. What it declines is composed from these and the library's own operations."""
 
     quantiles = order.quantiles
+    summarise = summary.summarise
     extremes = extremes.extremes
     determinants = linalg.determinants
 
     def _decline(self, *call: object) -> None:
         return None
 
-    fill = spread = summarise = robust = _decline
+    fill = spread = robust = _decline
 
 
 @cache

@@ -69,12 +69,13 @@ def in_axis_order(space: Space, array: AnyArray, axes: Ints) -> AnyArray:
 
 
 @lru_cache(256)
-def layout_of(shape: Ints, planes: tuple[Ints, ...], axes: Ints) -> Layout | None:
+def layout_of(shape: Ints, planes: tuple[Ints, ...], axes: Ints, in_order: bool) -> Layout | None:
     """`planes` has the strides of the values, then of any mask. None if there are too many axes."""
     order = by_memory(planes[0])
     kept = [axis for axis in order if axis not in axes]
     slices = merged(kept, shape, planes)
-    positions = merged([axis for axis in order if axis in axes], shape, planes)
+    reduced = sorted(axes, reverse=True) if in_order else [axis for axis in order if axis in axes]
+    positions = merged(reduced, shape, planes)
     if max(len(slices), len(positions)) > MOST_AXES:
         return None
     across, along = (abs(group[0][1][0]) or math.inf for group in (slices, positions))

@@ -47,7 +47,7 @@ def _parts(task: Task, columns: int) -> int:
     return max(parts, ceil_div(task.shape.length, 2**31))  # A block counts in 32 bits.
 
 
-def _lay_out_scratch(task: Task, sieve: Sieve) -> tuple[int, int]:
+def _lay_out_scratch(task: Task, sieve: Sieve, parts: int) -> tuple[int, int]:
     """Set the offsets. Returns how many slices are worked on at once, and their bytes."""
     shape, tuning, targets = task.shape, task.tuning, 2 * task.quantiles
     sizes = {
@@ -55,8 +55,8 @@ def _lay_out_scratch(task: Task, sieve: Sieve) -> tuple[int, int]:
         "intervals": targets * 2 * task.key_bytes,
         "targets": targets * 16,
         "histograms": sieve.bins * 8,
-        "kept": sieve.parts * sieve.capacity * task.key_bytes,
-        "kept_counts": sieve.parts * 4,
+        "kept": parts * sieve.capacity * task.key_bytes,
+        "kept_counts": parts * 4,
     }
     share = tuning.scratch_share * shape.slices * shape.length * task.item_bytes
     fitting = int(max(share, tuning.free_scratch_bytes) // sum(sizes.values()))
@@ -88,10 +88,10 @@ def _narrow(task: Task, launch: Launch) -> Step:
 def plan_sieve(task: Task) -> Plan:
     shape, tuning = task.shape, task.tuning
     columns, digit_bits = _columns_and_digit_bits(task)
-    sieve = Sieve(margin=tuning.margin, bins=_bins(task, digit_bits), parts=_parts(task, columns))
+    sieve, parts = Sieve(margin=tuning.margin, bins=_bins(task, digit_bits)), _parts(task, columns)
     if task.item_bytes >= 4:  # Narrower items are mostly settled by the first histogram.
-        sieve.capacity = int(tuning.kept_share * shape.length / sieve.parts)
-    batch, scratch_bytes = _lay_out_scratch(task, sieve)
+        sieve.capacity = int(tuning.kept_share * shape.length / parts)
+    batch, scratch_bytes = _lay_out_scratch(task, sieve, parts)
     counter, shared = _kernel(task, "count_intervals"), _count_bytes(task, columns, digit_bits)
 
     steps = []
@@ -99,8 +99,8 @@ def plan_sieve(task: Task) -> Plan:
         slices = min(batch, shape.slices - first)
         steps.append(_guess(task, Launch(first, slices, sieve=sieve)))
         # After a wrong guess, each round still settles `digit_bits` of a key.
-        for sieve.round in range(1 + ceil_div(8 * task.item_bytes, digit_bits)):
-            launch = Launch(first, slices, sieve=sieve)
+        for done in range(1 + ceil_div(8 * task.item_bytes, digit_bits)):
+            launch = Launch(first, slices, parts=parts, round=done, sieve=sieve)
             count = task.in_teams(counter, _THREADS // columns, _THREADS, shared, launch)
-            steps += [count._replace(blocks=count.blocks * sieve.parts), _narrow(task, launch)]
+            steps += [count._replace(blocks=count.blocks * parts), _narrow(task, launch)]
     return Plan(steps, scratch_bytes)

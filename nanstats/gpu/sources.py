@@ -10,6 +10,7 @@ _FILES_BEFORE = {
     "guess_intervals": [*_ORDER, "sort", "sieve"],
     "count_intervals": [*_ORDER, "sieve"],
     "narrow_intervals": [*_ORDER, "sieve"],
+    "summarise_slices": [*_ORDER, "partials"],
     "compare_packs": ["numbers", "pairs"],
     "compare_items": ["numbers", "pairs"],
     "factor_matrices": ["numbers"],
@@ -18,7 +19,9 @@ MATRIX_ORDERS = (2, 4, 8, 16, 32)
 
 
 def key_counts(name: str, item_bytes: int) -> range:
-    """The numbers of keys for each thread that a selection kernel is built with."""
+    """The numbers of keys for each thread that a reducing kernel is built with."""
+    if name == "summarise_slices":
+        return range(4, 17, 4 if item_bytes == 8 else 12)[:2]
     most = {"count_intervals": 8 if item_bytes == 8 else 16, "narrow_intervals": 4}.get(name, 32)
     return range({"sort_slices": 4, "select_slices": 20}.get(name, most), most + 1, 4)
 

@@ -47,7 +47,8 @@ class Job(Structure):
         (Method, "method"),
         (c_uint64, "result is_empty scratch filler"),
         (c_int64, "upper_offset"),
-        (c_int, "precision stored median quantiles"),
+        (c_double, "ddof"),
+        (c_int, "precision stored statistic median quantiles"),
         (c_double * MOST_QUANTILES, "q"),
         (c_int * MOST_QUANTILES, "rows"),
     )
@@ -57,14 +58,14 @@ class Sieve(Structure):
     _fields_ = _fields(
         (c_int64, "progress intervals targets histograms kept_counts kept"),
         (c_double, "margin"),
-        (c_int, "bins parts capacity round"),
+        (c_int, "bins capacity"),
     )
 
 
 class Launch(Structure):
     _fields_ = _fields(
         (c_int64, "first_slice slices"),
-        (c_int, "size_bits spread_bits staged"),
+        (c_int, "size_bits spread_bits staged parts round"),
         (Sieve, "sieve"),
     )
 

@@ -32,6 +32,8 @@ def main(file, line):
         # `where` keeps the call away from the CPU's shortcut.
         if not np.array_equal(nanstats.nanquantile(a, q, 1, where=[True]), expected):
             sys.exit("wrong result")
+        if not np.array_equal(nanstats.nanmax(a, 1, where=[True]), a.max(1)):
+            sys.exit("wrong result")
 
 
 if __name__ == "__main__":

@@ -32,8 +32,9 @@ cdef inline void column_moments(const Summary* s, Reader* r, const cython.floati
                 x = Vec[int64_t].load_reals(<const cython.floating*>(top + i * row_bytes))
                 x = zero.replace(x.is_number(), x.minus(mean))
                 total, squares = total.plus(x), squares.plus(x.times(x))
-            x = total.over(divisor)  # What the first mean was off by.
-            total, squares = mean.plus(x), squares.minus(total.times(x))
+            x = total.over(divisor)
+            x.store(<int64_t*>to.drift + run * lanes)
+            total, squares = mean, squares.minus(total.times(x))
         count.store(<int64_t*>to.count + run * lanes)
         total.store(<int64_t*>to.first + run * lanes)
         squares.store(<int64_t*>to.second + run * lanes)
@@ -47,10 +48,12 @@ cdef inline void row_moments(const Summary* s, Reader* r, const cython.floating*
     cdef index_t lanes = Vec[int64_t].lanes(), n = r.positions.count, pairs = n // (2 * lanes), i
     cdef Vec[int64_t] zero = Vec[int64_t].splat(0), nan = splat_real(NAN), x, y, mean
     # What is left after whole pairs of vectors: perhaps one more, and then part of one.
-    cdef Vec[int64_t] odd = Vec[int64_t].load_reals(values + (n & -lanes) - lanes) if n & lanes else nan
+    cdef Vec[int64_t] odd = Vec[int64_t].load_reals(values + (n & -lanes) - lanes) if (
+        n & lanes) else nan
     cdef Vec[int64_t] rest = Vec[int64_t].load_reals(values + n - lanes).replace(
         Vec[int64_t].splat(lanes - n % lanes).above(Vec[int64_t].iota()), nan)
-    cdef Vec[int64_t] count = zero.count(odd.is_number()), other_count = zero.count(rest.is_number())
+    cdef Vec[int64_t] count = zero.count(odd.is_number())
+    cdef Vec[int64_t] other_count = zero.count(rest.is_number())
     cdef Vec[int64_t] total = numbers(odd), other = numbers(rest), squares, other_squares
     cdef double size, error
     for i in range(pairs):
@@ -63,7 +66,7 @@ cdef inline void row_moments(const Summary* s, Reader* r, const cython.floating*
         other_count = other_count.count(y.is_number())
         other = other.replace(y.is_number(), other.plus(y))
     size = to.count[at] = (count + other_count).sum()
-    to.first[at], to.second[at] = total.plus(other).real_sum(), 0
+    to.first[at], to.second[at], to.drift[at] = total.plus(other).real_sum(), 0, 0
     if s.statistic < VAR or size == 0:
         return
     to.first[at] /= size
@@ -74,11 +77,12 @@ cdef inline void row_moments(const Summary* s, Reader* r, const cython.floating*
     for i in range(pairs):
         x = Vec[int64_t].load_reals(values + 2 * i * lanes)
         y = Vec[int64_t].load_reals(values + (2 * i + 1) * lanes)
-        x, y = zero.replace(x.is_number(), x.minus(mean)), zero.replace(y.is_number(), y.minus(mean))
+        x = zero.replace(x.is_number(), x.minus(mean))
+        y = zero.replace(y.is_number(), y.minus(mean))
         total, squares = total.plus(x), squares.plus(x.times(x))
         other, other_squares = other.plus(y), other_squares.plus(y.times(y))
     error = total.plus(other).real_sum()
-    to.first[at] += error / size
+    to.drift[at] = error / size
     to.second[at] = squares.plus(other_squares).real_sum() - error * (error / size)
 
 
@@ -156,7 +160,8 @@ cdef void block_moments(const Summary* s, Reader* r, Partials to) noexcept nogil
 
 cdef void merge_moments(const Summary* s, Partials all, Partials more, index_t n) noexcept nogil:
     cdef index_t lanes = Vec[int64_t].lanes(), at = 0
-    cdef Vec[int64_t] zero = Vec[int64_t].splat(0), a, b, count, added, total, gap, share, second
+    cdef Vec[int64_t] zero = Vec[int64_t].splat(0), a, b, count, added, total, gap, share
+    cdef Vec[int64_t] second, drift
     while at < n:
         a, b = Vec[int64_t].load(all.first + at), Vec[int64_t].load(more.first + at)
         count, added = Vec[int64_t].load(all.count + at), Vec[int64_t].load(more.count + at)
@@ -167,8 +172,9 @@ cdef void merge_moments(const Summary* s, Partials all, Partials more, index_t n
             second = second.plus(a.minus(total.minus(gap)).plus(b.minus(gap)))
         else:  # The update of Chan, Golub and LeVeque.
             share = added.over(count.plus(added)).replace(added.equals(zero), zero)
-            gap = b.minus(a)
-            total = a.plus(gap.times(share))
+            total, drift = a.replace(count.equals(zero), b), Vec[int64_t].load(all.drift + at)
+            gap = b.minus(total).plus(Vec[int64_t].load(more.drift + at).minus(drift))
+            drift.plus(gap.times(share)).store(<int64_t*>all.drift + at)
             second = second.plus(gap.times(share).times(count).times(gap))
         count.plus(added).store(<int64_t*>all.count + at)
         total.store(<int64_t*>all.first + at)
@@ -182,6 +188,7 @@ cdef void finish_moments(Summary* s, Span slices, Partials all) noexcept nogil:
     cdef double* second = all.second
     cdef int64_t* integers = <int64_t*>s.job.result + slices.start
     cdef double ddof = s.ddof, unit = s.unit
+    cdef bint rounds_variance = s.job.result_bits == 32 and unit == 1
     cdef index_t n = slices.count, overflows = 0, i
     if s.statistic == TALLY:
         for i in range(n):
@@ -204,7 +211,7 @@ cdef void finish_moments(Summary* s, Span slices, Partials all) noexcept nogil:
         for i in range(n):
             results[i] = (0 if second[i] < 0 else second[i]) / count[i] + (0 if count[i] else NAN)
         for i in range(n if s.statistic == STD else 0):
-            results[i] = sqrt(results[i])
+            results[i] = root_of_variance(results[i], rounds_variance)
     for i in range(n if s.job.source.bits == 64 else 0):
         overflows += (count[i] > 0) & (not fabs(results[i]) < INFINITY)
     if overflows:

@@ -16,7 +16,8 @@ cdef inline double* allocate_for_robust(const Job* job, Pool* pool, index_t n) n
 
 cdef inline double median_of(Window w) noexcept nogil:
     cdef Precision[double] full
-    return middle_value(w.values[(w.count - 1) // 2 * w.step], w.values[w.count // 2 * w.step], full)
+    cdef double lower = w.values[(w.count - 1) // 2 * w.step]
+    return middle_value(lower, w.values[w.count // 2 * w.step], full)
 
 
 cdef inline double nearest_distance(Window w, double center, index_t rank) noexcept nogil:

@@ -34,17 +34,17 @@ cdef inline void finish_partials(Summary* s, Span slices, Partials all) noexcept
 
 cdef inline Partials of_part(const Summary* s, index_t part, Span slices) noexcept nogil:
     cdef index_t size = s.job.slices + MOST_WORDS
-    return partials_at(s.of_parts + 3 * part * size + slices.start, size)
+    return partials_at(s.of_parts + PARTIAL_ROWS * part * size + slices.start, size)
 
 
 cdef void work_on_summary(void* work, Tasks* tasks) noexcept nogil:
     cdef Summary* s = <Summary*>work
     cdef const Operand* operand = &s.job.source.planes[VALUES]
     cdef index_t width = round_up(s.job.width, 2 * MOST_WORDS), key_bytes = summary_key_bytes(s)
-    cdef index_t longest = min(2 * s.rows, s.job.length), size, blocks, block
+    cdef index_t longest = 1 if s.is_bare else min(2 * s.rows, s.job.length), size, blocks, block
     cdef char[STACK_BYTES] stack
     cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
-    cdef double* memory = <double*>allocate_zeros(&pool, 6 * width * sizeof(double))
+    cdef double* memory = <double*>allocate_zeros(&pool, 2 * PARTIAL_ROWS * width * sizeof(double))
     cdef Feed feed = start_feed(tasks, ceil_div(s.job.slices, s.job.width) * s.parts,
                                 s.job.task_size, 1)
     cdef Partials all, more, kept
@@ -56,7 +56,7 @@ cdef void work_on_summary(void* work, Tasks* tasks) noexcept nogil:
     r.panel = allocate(&pool, plane_count(&s.job.source) * size)
     r.keys, r.values = allocate(&pool, size), <double*>allocate(&pool, size)
     while not pool.failed and advance(&feed, &now):
-        all, more = partials_at(memory, width), partials_at(memory + 3 * width, width)
+        all, more = partials_at(memory, width), partials_at(memory + PARTIAL_ROWS * width, width)
         r.slices = part_of(s.job.slices, s.job.width, now.start // s.parts)
         part = even_part(Span(0, s.job.length), s.part_rows, now.start % s.parts)
         blocks = max(1, part.count // s.rows)
@@ -67,7 +67,9 @@ cdef void work_on_summary(void* work, Tasks* tasks) noexcept nogil:
             elif s.by_columns and s.parts == 1 and upcoming(&feed).count:
                 aim(&r.ahead, operand, part_of(s.job.slices, s.job.width, upcoming(&feed).start),
                     even_part(part, s.rows, 0))
-            if s.statistic < MIN:
+            if s.is_bare:
+                bare_extrema(s, &r, more if block else all)
+            elif s.statistic < MIN:
                 block_moments(s, &r, more if block else all)
             elif key_bytes == 4:
                 block_extrema(s, &r, <int32_t*>r.keys, more if block else all,
@@ -84,6 +86,7 @@ cdef void work_on_summary(void* work, Tasks* tasks) noexcept nogil:
             memcpy(kept.count, all.count, size)
             memcpy(kept.first, all.first, size)
             memcpy(kept.second, all.second, size)
+            memcpy(kept.drift, all.drift, size)
     release(&pool)
 
 
@@ -95,10 +98,12 @@ cdef int run_summary(Summary* s) except -1:
     cdef double seconds = 1e-11 * job.slices * (job.length + 4) * max(source.bits, 32) / 4
     cdef bytearray of_parts
     cdef Span everything = Span(0, job.slices)
-    cdef index_t part, run
+    cdef index_t part, run, blocks
     job.interpolates, s.overflowed = False, False
     s.has_missing = source.kind == FLOAT or source.has_nodata or plane_count(source) > 1
-    s.by_columns = job.length < 24 or (interleaved(operand) and job.slices > 2)
+    s.is_bare = has_bare_extrema(s)
+    s.by_columns = interleaved(operand) if s.is_bare else (
+        job.length < 24 or (interleaved(operand) and job.slices > 2))
     if s.by_columns:
         run = operand.slices.shape[operand.slices.ndim - 1]
         job.width = MOST_COLUMNS if interleaved(operand) else 128
@@ -112,14 +117,15 @@ cdef int run_summary(Summary* s) except -1:
     job.width = min(job.width, job.slices)
     # A part is long enough for its partial results to be a small share of the input.
     s.part_rows = s.rows * max(32, (1 << 16) // (job.width * s.rows))
+    s.rows = s.part_rows if s.is_bare else s.rows
     s.parts = max(1, job.length // s.part_rows)
     job.task_size = max(1, (1 << 16) // (job.width * min(job.length, s.part_rows)))
     if s.parts > 1:
-        of_parts = bytearray(3 * s.parts * (job.slices + MOST_WORDS) * sizeof(double))
+        of_parts = bytearray(PARTIAL_ROWS * s.parts * (job.slices + MOST_WORDS) * sizeof(double))
         s.of_parts = <double*><char*>of_parts
     begin_call(&job.call, seconds)
-    run_tasks(&job.call, seconds, ceil_div(ceil_div(job.slices, job.width) * s.parts, job.task_size),
-              work_on_summary, s)
+    blocks = ceil_div(job.slices, job.width) * s.parts
+    run_tasks(&job.call, seconds, ceil_div(blocks, job.task_size), work_on_summary, s)
     if s.parts > 1:
         for part in range(1, s.parts):
             merge_partials(s, of_part(s, 0, everything), of_part(s, part, everything), job.slices)
@@ -158,9 +164,6 @@ def quick_summary(a, str statistic, axis, keepdims, ddof, /):
     if (dtypes is None or dtypes[s.statistic] is None or axes == 0 or type(keepdims) is not bool
             or not cnp.PyArray_SIZE(values)):
         return None
-    if (MIN <= s.statistic <= MAX and values.descr.kind != b"f" and cnp.PyArray_ITEMSIZE(values) < 4
-            and cnp.PyArray_SIZE(values) > 1 << 17):
-        return None  # NumPy is faster, since it does not widen them.
     s.ddof, s.unit = ddof, 1
     set_values(&s.job, &kept, values, axes, None, None, None, s.statistic >= ARGMIN)
     result = new_result(<cnp.dtype>dtypes[s.statistic], -1, values, &kept, axes, keepdims is True)

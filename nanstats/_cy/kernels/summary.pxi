@@ -6,6 +6,7 @@ cdef enum Statistic:
 
 cdef enum:
     MOST_COLUMNS = 1024
+    PARTIAL_ROWS = 4
 
 # For some slices: the count of values, and two numbers whose meaning depends on the statistic.
 # A sum and its rounding error; a mean and the sum of squares about it; or a key and its position.
@@ -13,6 +14,7 @@ cdef struct Partials:
     double* count
     double* first
     double* second
+    double* drift  # What a mean is off by. Kept apart, so that a large mean costs no digits.
 
 cdef struct Summary:
     Job job
@@ -20,6 +22,7 @@ cdef struct Summary:
     double ddof
     double unit  # A power of two that the values are multiplied by.
     bint result_is_float, has_missing, overflowed
+    bint is_bare  # Whether bare_extrema.pxi does the work.
     bint by_columns  # Whether a lane holds a slice, or a vector is part of one.
     index_t rows, part_rows, parts  # Positions in a block and in a task, and tasks along a slice.
     double* of_parts  # Partials of all slices, for each part, if there are several.
@@ -37,8 +40,9 @@ cdef struct Reader:
 cdef inline Span even_part(Span whole, index_t size, index_t which) noexcept nogil:
     """The last part takes the rest too, so that none is shorter than a vector."""
     cdef index_t start = which * size
-    return Span(whole.start + start, size if whole.count - start >= 2 * size else whole.count - start)
+    cdef index_t left = whole.count - start
+    return Span(whole.start + start, size if left >= 2 * size else left)
 
 
 cdef inline Partials partials_at(double* memory, index_t size) noexcept nogil:
-    return Partials(memory, memory + size, memory + 2 * size)
+    return Partials(memory, memory + size, memory + 2 * size, memory + 3 * size)

@@ -57,7 +57,7 @@ struct Counter {
 
 KERNEL(count_intervals, THREADS, 3) {
     const Sieve& sieve = launch.sieve;
-    const unsigned tiles = gridDim.x / sieve.parts, part = blockIdx.x / tiles;
+    const unsigned tiles = gridDim.x / launch.parts, part = blockIdx.x / tiles;
     const Team team(launch, blockIdx.x - part * tiles);
     const Index slice = team.has_slice(team.column) ? team.first + team.column : 0;
     const SieveOf state(job, sieve, slice);
@@ -77,7 +77,7 @@ KERNEL(count_intervals, THREADS, 3) {
     for (int bin = team.member; bin < sieve.bins; bin += team.size) histogram[bin] = 0;
     if (team.member == 0) *totals = {0, 0, 0};
     unsigned* kept_count =
-        (unsigned*)(job.scratch + sieve.kept_counts) + slice * sieve.parts + part;
+        (unsigned*)(job.scratch + sieve.kept_counts) + slice * launch.parts + part;
     const unsigned kept = !intervals ? 0 : state.progress->is_unkept ? ~0u : *kept_count;
     const bool reads_input = kept > unsigned(sieve.capacity);
     __syncthreads();
@@ -86,16 +86,16 @@ KERNEL(count_intervals, THREADS, 3) {
     unsigned valid = 0, poisoned = 0;
     if (intervals) {
         counter.kept =
-            (Key*)(job.scratch + sieve.kept) + (slice * sieve.parts + part) * sieve.capacity;
+            (Key*)(job.scratch + sieve.kept) + (slice * launch.parts + part) * sieve.capacity;
         counter.intervals = intervals, counter.bins_each = bins_each;
         counter.longest_step = (1 << (32 - __clz(intervals - 1))) / 2;
         counter.least = cuts[0].interval.low;
         counter.range = cuts[intervals - 1].interval.high - counter.least;
         counter.room = reads_input ? sieve.capacity + 1 : 0;
-        counter.counts_gaps = sieve.round == 0;
+        counter.counts_gaps = launch.round == 0;
 
         // Parts take turns, so that even in sorted data each has its share of the keys to keep.
-        const Index turn = team.size * KEYS, stride = reads_input ? turn * sieve.parts : turn;
+        const Index turn = team.size * KEYS, stride = reads_input ? turn * launch.parts : turn;
         const Index end = reads_input ? job.source.positions.size : kept;
 #pragma unroll 1
         for (Index start = reads_input ? turn * part : 0; start < end; start += stride) {
@@ -111,7 +111,7 @@ KERNEL(count_intervals, THREADS, 3) {
             counter.count_all(keys, queue);
         }
     }
-    if (sieve.round == 0) {
+    if (launch.round == 0) {
         team.add_to(&totals->valid, valid);
         team.add_to(&totals->poisoned, poisoned);
         team.add_to(histogram + GAP_BEFORE, counter.below);
@@ -123,6 +123,6 @@ KERNEL(count_intervals, THREADS, 3) {
     if (team.member || !intervals) return;
     if (reads_input) *kept_count = totals->kept;
     // One poisoned part outweighs any length, and all parts together do not overflow.
-    if (sieve.round == 0)
+    if (launch.round == 0)
         atomicAdd((Bits*)&state.progress->valid, totals->poisoned ? -(1ULL << 46) : totals->valid);
 }

@@ -12,13 +12,26 @@ RULE Ranks ranks_of(const Job& job, int quantile, Index valid) {
     return {Index(position.low), Index(position.high), position.fraction};
 }
 
+// These take a raw item, which is sign-extended whatever its format.
+RULE Bits whole_of_item(int format, Key item) {
+    if (ITEM_BYTES == 1 && format == BOOL) return item != 0;
+    return format == SIGNED ? Bits(SignedKey(item)) : item & TOP >> (KEY_BITS - 8 * ITEM_BYTES);
+}
+
+RULE double value_of_item(int format, Key item) {
+    if (format == SIGNED) return SignedKey(item);
+    if (format > SIGNED || ITEM_BYTES == 1) return Key(whole_of_item(format, item));
+    if (ITEM_BYTES == 8) return same_bits<double>(Bits(item));
+    if (ITEM_BYTES == 4) return widen(same_bits<float>(unsigned(item)));
+    return format == HALF ? half_to_double(item) : bfloat_to_double(item);
+}
+
 RULE double value_of(const Source& source, Key key) {
-    Key ordered = key + Key(source.least), raw = flipped(source, ordered);
-    if (source.format == SIGNED) return SignedKey(ordered);
-    if (source.format > SIGNED || ITEM_BYTES == 1) return key;
-    if (ITEM_BYTES == 8) return same_bits<double>(Bits(raw));
-    if (ITEM_BYTES == 4) return widen(same_bits<float>(unsigned(raw)));
-    return source.format == HALF ? half_to_double(raw) : bfloat_to_double(raw);
+    return value_of_item(source.format, flipped(source, key + Key(source.least)));
+}
+
+RULE Item item_of(const Job& job, Index valid, Key key) {
+    return Item(valid > 0 ? flipped(job.source, key + Key(job.source.least)) : job.filler);
 }
 
 RULE double blend(const Job& job, Key low, Key high, double fraction) {
@@ -38,11 +51,9 @@ RULE void finish(const Job& job, Index slice, int quantile, Index valid, Key low
     Index at = job.rows[quantile] * job.source.slices.size + slice;
     if (job.is_empty && quantile == 0) job.is_empty[slice] = valid == 0;
     if (job.stored >= SIGNED || job.upper_offset) {
-        auto item_of = [&](Key key) {
-            return Item(valid > 0 ? flipped(job.source, key + Key(job.source.least)) : job.filler);
-        };
-        if (job.upper_offset) ((Item*)job.result)[at + job.upper_offset] = item_of(high);
-        ((Item*)job.result)[at] = item_of(low);
+        if (job.upper_offset)
+            ((Item*)job.result)[at + job.upper_offset] = item_of(job, valid, high);
+        ((Item*)job.result)[at] = item_of(job, valid, low);
         return;
     }
     double value = valid > 0 ? blend(job, low, high, fraction) : same_bits<double>(job.filler);

@@ -1,4 +1,4 @@
-// What a kernel of the order statistics is given.
+// What a kernel that reduces slices is given.
 // Each kernel is compiled for one ITEM_BYTES, and for the number of KEYS that a thread holds.
 
 // A key is an unsigned integer that sorts as its value does. Missing values become the top key.
@@ -24,6 +24,7 @@ constexpr Key TOP = ~Key(0);
 constexpr int KEY_BITS = 8 * sizeof(Key), MOST_QUANTILES = 128;
 
 enum Plane { VALUES, SHOWN };
+enum Statistic { COUNT, SUM, MEAN, VAR, STD, MIN, MAX, ARGMIN, ARGMAX };
 
 struct Source {
     const char* planes[2];
@@ -42,9 +43,10 @@ struct Job {
     Bits filler;
     // If not 0, the lower neighbours are the result, and the upper ones are this many items on.
     Index upper_offset;
+    double ddof;
     // A float result is computed in `precision` and rounded to `stored`. Any other is an item.
     int precision, stored;
-    int median, quantiles;
+    int statistic, median, quantiles;
     // Ascending, each with its row of the result.
     double q[MOST_QUANTILES];
     int rows[MOST_QUANTILES];
@@ -54,7 +56,7 @@ struct Job {
 struct Sieve {
     Index progress, intervals, targets, histograms, kept_counts, kept;
     double margin;
-    int bins, parts, capacity, round;
+    int bins, capacity;
 };
 
 struct Launch {
@@ -62,6 +64,8 @@ struct Launch {
     // A team of 2^size_bits threads works on a slice. Adjacent threads take 2^spread_bits slices.
     int size_bits, spread_bits;
     int staged;
+    // A long slice is split among `parts` blocks, and takes several rounds of launches.
+    int parts, round;
     Sieve sieve;
 };
 

@@ -54,24 +54,29 @@ RULE Key key_of(const Source& source, Key raw) {
     return flipped(source, raw) - Key(source.least);
 }
 
+// These two clear the bits of the items that are `nodata`, and of those that are NaN.
+RULE unsigned data_bits(const Source& source, unsigned bits, const Key (&items)[KEYS]) {
+    if (!source.nodata_keys) return bits;
+    const Key nodata = key_of(source, SignedKey(Item(source.nodata)));
+#pragma unroll
+    for (int i = 0; i < KEYS; i++)
+        if (nodata - key_of(source, items[i]) < Key(source.nodata_keys)) bits &= ~(1u << i);
+    return bits;
+}
+
+RULE unsigned number_bits(const Source& source, unsigned bits, const Key (&items)[KEYS]) {
+#pragma unroll
+    for (int i = 0; i < KEYS; i++)
+        if (key_of(source, items[i]) > Key(source.span)) bits &= ~(1u << i);
+    return bits;
+}
+
 // Turns raw items into keys. Returns how many are valid, or POISON.
 RULE int encode(const Source& source, unsigned shown, Key (&keys)[KEYS]) {
+    shown = data_bits(source, shown, keys);
+    const unsigned valid = number_bits(source, shown, keys);
 #pragma unroll
-    for (int i = 0; i < KEYS; i++) keys[i] = key_of(source, keys[i]);
-    if (source.nodata_keys) {
-        const Key nodata = key_of(source, SignedKey(Item(source.nodata)));
-#pragma unroll
-        for (int i = 0; i < KEYS; i++)
-            if (nodata - keys[i] < Key(source.nodata_keys)) shown &= ~(1u << i);
-    }
-    const Key span = source.span;
-    unsigned valid = shown;
-#pragma unroll
-    for (int i = 0; i < KEYS; i++)
-        if (keys[i] > span) valid &= ~(1u << i);
-#pragma unroll
-    for (int i = 0; i < KEYS; i++)
-        if (!(valid >> i & 1)) keys[i] = TOP;
+    for (int i = 0; i < KEYS; i++) keys[i] = valid >> i & 1 ? key_of(source, keys[i]) : TOP;
     return valid != shown && !source.skips_nan ? POISON : __popc(valid);
 }
 

@@ -37,7 +37,7 @@ KERNEL(narrow_intervals, 2 * MOST_QUANTILES, 4) {
     __syncthreads();
 
     Target target = {-1, 0};
-    if (me < targets && sieve.round) {
+    if (me < targets && launch.round) {
         target = state.targets[me];
     } else if (me < targets && valid > 0) {
         Ranks ranks = ranks_of(job, me / 2, valid);
