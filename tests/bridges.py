@@ -69,6 +69,12 @@ class Bridge:
     def robust(self, space, values, request, compute):
         return self.reduce("robust", values, request, self.library.compute)
 
+    def blank(self, space, values, request, least, most):
+        if not self.takes(values):
+            return None
+        call = self.library, self.put(values), self.moved(request), self.put(least), self.put(most)
+        return self.get(self.run(lambda backend: backend.blank(*call)))
+
     def spread(self, space, values, request, neighbours, out):
         if not self.takes(values, *neighbours):
             return None

@@ -1,6 +1,5 @@
 """The median absolute deviation, and sigma clipping."""
 
-import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -17,13 +16,11 @@ from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
 from nanstats._rules.messages import warn_empty
-from nanstats._rules.missing import left_out
 from nanstats._rules.request import Outcome, RobustRequest
-from nanstats._rules.space import AnyArray, Array
+from nanstats._rules.space import AnyArray
 
 _MAD_OF_NORMAL = 0.6744897501960817
 _STD_PER_MAD = 1.482602218505602
-_BLOCK_ITEMS = 2**16
 
 
 class ClippedStats(NamedTuple):
@@ -103,30 +100,6 @@ class Deviation(Operation):
         return pull_back_deviation(library, slices.source.values, request, cotangents[0] / scale)
 
 
-def _blanked(
-    library: Library, values: AnyArray, request: RobustRequest, least: AnyArray, most: AnyArray
-) -> AnyArray:
-    x, others = library.cast(values, request.dtype), left_out(library, values, request)
-    is_kept = (x >= least) & (x <= most)
-    return library.xp.where(is_kept if others is None else is_kept & ~others, x, math.nan)
-
-
-def _blanked_in_blocks(values: Array, request: RobustRequest, least: Array, most: Array) -> Array:
-    """Without temporaries of the values' size."""
-    result = np.empty_like(values, request.dtype)
-    planes = [x for x in (request.where, request.mask) if x is not None]
-    operands = [result, values, least, most, *planes]
-    access: Any = [["writeonly"], *[["readonly"]] * (len(operands) - 1)]
-    with np.nditer(
-        operands, ["external_loop", "buffered", "zerosize_ok"], access, buffersize=_BLOCK_ITEMS
-    ) as blocks:
-        for to, block, lower, upper, *rest in blocks:
-            where = rest[0] if request.where is not None else None
-            own = request._replace(where=where, mask=rest[-1] if request.mask is not None else None)
-            to[...] = _blanked(NUMPY, block, own, lower, upper)
-    return result
-
-
 @dataclass(slots=True)
 class Clipping(Operation):
     """Its operands are a, where and nodata."""
@@ -186,10 +159,7 @@ class Clipping(Operation):
                 deliver(library, slices, outcome._replace(result=row), (), None) for row in rows
             )
         least, most = (library.xp.reshape(row, slices.kept) for row in rows)
-        with np.errstate(invalid="ignore"):
-            if library.xp is not np:
-                return _blanked(library, values, request, least, most)
-            result = _blanked_in_blocks(values, request, least, most)
+        result = library.compute(lambda b: b.blank(library, values, request, least, most))
         return library.rewrap(
             slices.source, result, None if request.mask is None else result != result
         )

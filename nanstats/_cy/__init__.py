@@ -117,6 +117,21 @@ def robust(space: Space, values: Array, request: RobustRequest, compute: Compute
     return Outcome(*kernels.robust(values, request, _nodata_bits(request)))
 
 
+def blank(
+    space: Space, values: Array, request: RobustRequest, least: Array, most: Array
+) -> Array | None:
+    is_rounded = values.dtype.kind in "iu" and values.itemsize == 8 and request.nodata is not None
+    if not _is_keyed(values.dtype) or is_rounded:
+        return None
+    result = np.empty_like(values, request.dtype)
+    operands: tuple[Array, ...] = (result, values, least, most)
+    if request.where is not None or request.mask is not None:
+        operands += (np.array(True) if request.where is None else request.where,)
+        operands += (np.array(False) if request.mask is None else request.mask,)
+    kernels.blank(operands, math.nan if request.nodata is None else float(request.nodata))
+    return result
+
+
 def extremes(space: Space, comparison: Comparison) -> Array | None:
     x1, x2, greater, dtype, _, out, where = comparison
     # The iterator casts without the GIL.

@@ -6,7 +6,16 @@ It serves other libraries and devices, dtypes without keys, and empty arrays.
 from nanstats._generic.elementwise import extremes, fill
 from nanstats._generic.linalg import determinants
 from nanstats._generic.order import quantiles, spread
-from nanstats._generic.robust import robust
+from nanstats._generic.robust import blank, robust
 from nanstats._generic.summary import summarise
 
-__all__ = ["determinants", "extremes", "fill", "quantiles", "robust", "spread", "summarise"]
+__all__ = [
+    "blank",
+    "determinants",
+    "extremes",
+    "fill",
+    "quantiles",
+    "robust",
+    "spread",
+    "summarise",
+]

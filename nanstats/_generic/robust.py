@@ -89,3 +89,12 @@ def robust(space: Space, values: AnyArray, request: RobustRequest, compute: Comp
         return Outcome(result, False, None)
     is_empty = xp.reshape(slices.summary("count", x, np.dtype(np.intp)) == 0, kept)
     return Outcome(result, bool(xp.any(is_empty)), is_empty)
+
+
+@np.errstate(invalid="ignore")
+def blank(
+    space: Space, values: AnyArray, request: RobustRequest, least: AnyArray, most: AnyArray
+) -> AnyArray:
+    x, others = space.cast(values, request.dtype), left_out(space, values, request)
+    is_kept = (x >= least) & (x <= most)
+    return space.xp.where(is_kept if others is None else is_kept & ~others, x, math.nan)

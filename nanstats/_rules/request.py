@@ -171,6 +171,16 @@ class Backend(Protocol):
     ) -> Outcome | None:
         """`compute` lets it build on the medians and moments of a faster backend."""
 
+    def blank(
+        self,
+        space: Space,
+        values: AnyArray,
+        request: RobustRequest,
+        least: AnyArray,
+        most: AnyArray,
+    ) -> AnyArray | None:
+        """The values, with NaN for those that are missing or outside the broadcast bounds."""
+
     def extremes(self, space: Space, comparison: Comparison) -> AnyArray | None: ...
 
     def fill(self, space: Space, filling: Filling) -> AnyArray | None: ...

@@ -24,7 +24,7 @@ class Kernels(Launcher):
     def _decline(self, *call: object) -> None:
         return None
 
-    fill = spread = robust = _decline
+    fill = spread = robust = blank = _decline
 
 
 @cache

@@ -22,6 +22,12 @@ ctypedef fused wide_t:
     int32_t
     int64_t
 
+ctypedef fused lane_t:
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+
 ctypedef fused item_t:
     uint8_t
     uint16_t
