@@ -40,3 +40,11 @@ def test_stacking_a_users_file(tmp_path):
 
 def test_fertility_example():
     assert len(run_example("fertility.py").stdout.splitlines()) == 7
+
+
+@pytest.mark.large
+def test_fits_example(tmp_path):
+    lines = run_example("combine_fits.py", tmp_path / "out.png").stdout.splitlines()
+    _, mean, median, clipped = (float(line.split()[-1]) for line in lines)
+    assert clipped < median < 3 < 100 < mean
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
