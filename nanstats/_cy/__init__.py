@@ -95,10 +95,12 @@ def summarise(space: Space, values: Array, request: Summary) -> Outcome | None:
     given, statistic = values.dtype, request.statistic
     if not values.size or not request.is_plain_for(given):
         return None
-    if given.kind in "iu" and given.itemsize == 8:  # Neither doubles nor keys have room for more.
-        may_miss = any(x is not None for x in (request.where, request.mask, request.nodata))
-        if may_miss or (statistic == "sum" and request.dtype.kind in "iu"):
-            return None
+    may_miss = any(x is not None for x in (request.where, request.mask, request.nodata))
+    if statistic == "count" and not (may_miss or dtypes.has_nan(given)):
+        return None
+    is_wide = given.kind in "iu" and given.itemsize == 8  # Neither doubles nor keys have room.
+    if is_wide and (may_miss or (statistic == "sum" and request.dtype.kind in "iu")):
+        return None
     result, any_empty, is_empty, overflowed = kernels.summarise(
         values, request, _nodata_bits(request), 1
     )

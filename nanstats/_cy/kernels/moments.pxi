@@ -103,7 +103,7 @@ cdef void moments_in_place(const Summary* s, Reader* r, const cython.floating* v
     cdef index_t lanes = Vec[int64_t].lanes(), i
     if s.by_columns:
         column_moments(s, r, values, operand.positions.strides[0], lanes * sizeof(cython.floating),
-                       r.slices.count // lanes, to)
+                       ceil_div(r.slices.count, lanes), to)
         return
     for i in range(r.slices.count):
         row_moments(s, r, <const cython.floating*>(
@@ -123,15 +123,17 @@ cdef void block_moments(const Summary* s, Reader* r, Partials to) noexcept nogil
     cdef bint is_bare = (plane_count(source) == 1 and not source.has_nodata and s.unit == 1
                          and not (source.kind == FLOAT and source.bits == 16))
     cdef const Walk* fastest = &operand.slices if s.by_columns else &operand.positions
-    cdef const char* start
+    cdef const char* start = (operand.data + offset_of(&operand.slices, r.slices.start)
+                              + r.positions.start * operand.positions.strides[0])
+    # The last vector of a row may take in whatever follows, as long as that is in the array.
+    cdef index_t reach = (max(0, (n - 1) * operand.positions.strides[0])
+                          + runs * lanes * operand.itemsize)
     cdef int64_t[MOST_COLUMNS] counts
     cdef Block block
     block.ahead = &r.ahead
     if (is_bare and source.kind == FLOAT and not source.swapped and operand.positions.ndim == 1
             and last_stride(fastest) == operand.itemsize and lies_evenly(&operand.slices, r.slices)
-            and not (s.by_columns and r.slices.count % lanes)):
-        start = (operand.data + offset_of(&operand.slices, r.slices.start)
-                 + r.positions.start * operand.positions.strides[0])
+            and not (s.by_columns and reach > operand.end - start)):
         if source.bits == 32:
             moments_in_place(s, r, <const float*>start, to)
         else:

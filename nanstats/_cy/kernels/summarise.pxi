@@ -164,6 +164,8 @@ def quick_summary(a, str statistic, axis, keepdims, ddof, /):
     if (dtypes is None or dtypes[s.statistic] is None or axes == 0 or type(keepdims) is not bool
             or not cnp.PyArray_SIZE(values)):
         return None
+    if s.statistic == TALLY and values.descr.kind != b"f" and cnp.PyArray_SIZE(values) > 1 << 17:
+        return None  # Nothing can be missing, so nothing need be read.
     s.ddof, s.unit = ddof, 1
     set_values(&s.job, &kept, values, axes, None, None, None, s.statistic >= ARGMIN)
     result = new_result(<cnp.dtype>dtypes[s.statistic], -1, values, &kept, axes, keepdims is True)
