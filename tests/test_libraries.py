@@ -244,3 +244,22 @@ def test_summaries_and_robust_statistics(holder, rng, dtype):
             np.testing.assert_allclose(
                 holder.get(ours), expected, 1e-5, 1e-5 * abs(a[a == a]).max()
             )
+
+
+def test_a_repeated_call_sees_its_own_values_and_options(holder, check, rng, request):
+    if "jax" in request.node.name:
+        pytest.skip("XLA has its own cache")
+    for _ in range(2):
+        a = modest(rng, (5, 5, 5), "f4")
+        for x in a, a.T, a.astype("f8" if "float64" not in holder.lacks else "f4")[:4]:
+            for q in 1, 1.0, [1], np.float32(0.25), 0.25:
+                check(lambda x, q=q: nanstats.nanquantile(x, q, 0), x)
+            for axis, keepdims in itertools.product([0, 1, (0, 1), None], [False, True]):
+                check(nanstats.nanmax, x, axis, keepdims=keepdims)
+            check(nanstats.nanmedian, x, 0, nodata=float(np.nanmax(x)))
+            check(nanstats.nanmedian, x, 0, where=[True, True, False, True, True])
+            check(nanstats.nanmad, x, 0, scale=2)
+        check(nanstats.nanmedian, modest(rng, 70_000, "f4"))
+    nanstats.nanmedian(holder.put(a), 1)
+    with pytest.raises(TypeError, match="axis"):
+        nanstats.nanmedian(holder.put(a), 1.0)

@@ -29,6 +29,9 @@ class CupyArrays(CudaLibrary):
     def locate(self, x: AnyArray) -> gpu.Location:
         return x.data.ptr, x.strides
 
+    def allocate(self, shape: tuple[int, ...], dtype: Any) -> AnyArray:
+        return cupy.ndarray(shape, dtype)
+
     def to_numpy(self, x: AnyArray) -> Array:
         on_host: Array = cupy.asnumpy(x)
         return on_host

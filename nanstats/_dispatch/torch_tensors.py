@@ -54,7 +54,10 @@ class TorchTensors(CudaLibrary):
         return torch.cuda.current_stream(self.device).cuda_stream
 
     def locate(self, x: AnyArray) -> gpu.Location:
-        return x.data_ptr(), tuple(stride * x.itemsize for stride in x.stride())
+        return x.data_ptr(), tuple(map(x.itemsize.__mul__, x.stride()))
+
+    def allocate(self, shape: tuple[int, ...], dtype: Any) -> AnyArray:
+        return torch.empty(shape, dtype=dtype, device=self.device)
 
     def upload(self, x: Array) -> AnyArray:
         return torch.from_numpy(x).to(self.device, non_blocking=self.device.type == "cuda")

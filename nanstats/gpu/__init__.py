@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 from nanstats.gpu import extremes, linalg, order, summary
 from nanstats.gpu.launcher import Launcher, Location
+from nanstats.gpu.slices import Launched
 
 if TYPE_CHECKING:
     from nanstats.gpu.runtime import CudaDevice
 
-__all__ = ["Kernels", "Location", "describe", "device", "is_installed"]
+__all__ = ["Kernels", "Launched", "Location", "describe", "device", "is_installed"]
 
 
 class Kernels(Launcher):

@@ -42,6 +42,8 @@ class Launcher(NamedTuple):
     device: Device
     locate: Callable[[AnyArray], Location]
     """For the arrays of the library at hand."""
+    log: list[Any] | None = None
+    """Where reductions note what they have `Launched`."""
 
 
 @cache
@@ -50,6 +52,11 @@ def format_of(dtype: DType) -> Format | None:
     return _FLOAT_FORMATS.get(dtype.name, _OTHER_FORMATS.get(dtype.kind))
 
 
+@cache
+def _as_dtype(struct: type[ctypes.Structure]) -> DType:
+    return np.dtype(f"V{ctypes.sizeof(struct)}")
+
+
 def by_value(struct: ctypes.Structure) -> Array:
     """CuPy passes the bytes of a NumPy array that has one element."""
-    return np.frombuffer(struct, f"V{ctypes.sizeof(struct)}")  # type: ignore[call-overload,no-any-return]
+    return np.ndarray(1, _as_dtype(type(struct)), struct)  # type: ignore[arg-type]

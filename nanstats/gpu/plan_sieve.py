@@ -27,12 +27,13 @@ def _columns_and_digit_bits(task: Task) -> tuple[int, int]:
     """Few bins need more rounds; many take shared memory, and time and space for each slice."""
     room, most_bits = min(task.limits.shared_bytes, 64 * 1024), task.tuning.most_digit_bits
     columns, digit_bits = task.wanted_spread(_THREADS), min(5, most_bits)
+    affordable = task.tuning.histogram_share * task.shape.length * task.item_bytes
     while _count_bytes(task, columns, digit_bits) > room:
         columns //= 2
     while (
         digit_bits < min(most_bits, 8 * task.item_bytes)
         and _count_bytes(task, columns, digit_bits + 1) <= room
-        and 8 * _bins(task, digit_bits + 1) <= 0.02 * task.shape.length * task.item_bytes
+        and 8 * _bins(task, digit_bits + 1) <= affordable
     ):
         digit_bits += 1
     return columns, digit_bits
@@ -70,7 +71,8 @@ def _lay_out_scratch(task: Task, sieve: Sieve, parts: int) -> tuple[int, int]:
 def _guess(task: Task, launch: Launch) -> Step:
     # A sampled item costs a sector or two, so about one in 64 is a fraction of a pass.
     kernel = _kernel(task, "guess_intervals")
-    team = min(max(1 << ceil_log2(task.shape.length // (128 * kernel.keys)), 16), _THREADS)
+    sampled = int(task.tuning.sampled_share * task.shape.length)
+    team = min(max(1 << ceil_log2(sampled // kernel.keys), 16), _THREADS)
     if task.sorted_tile_bytes(kernel.keys, team, team) > task.limits.shared_bytes:
         team //= 2
     threads = max(team, 128)

@@ -1,7 +1,7 @@
 """The only code that needs a real GPU: CuPy's compiler, memory pool and streams."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import cupy
@@ -25,15 +25,19 @@ class CudaDevice:
         self.limits = Limits(facts["MultiProcessorCount"], facts["MaxSharedMemoryPerBlockOptin"])
         self._compiled: dict[Kernel, Any] = {}
 
-    @contextmanager
-    def entered(self, stream: int | None) -> Iterator[None]:
+    def entered(self, stream: int | None) -> AbstractContextManager[Any]:
         """Make this device current, and another library's stream. CuPy launches on those."""
-        with (
-            cupy.cuda.Device(self.ordinal),
-            nullcontext()
-            if stream is None
-            else cupy.cuda.Stream.from_external(_ForeignStream(stream)),
-        ):
+        if cupy.cuda.runtime.getDevice() != self.ordinal:
+            return self._switched_to(stream)
+        if stream is None or stream == cupy.cuda.get_current_stream(self.ordinal).ptr:
+            return nullcontext()
+        wrapped: AbstractContextManager[Any]
+        wrapped = cupy.cuda.Stream.from_external(_ForeignStream(stream))
+        return wrapped
+
+    @contextmanager
+    def _switched_to(self, stream: int | None) -> Iterator[None]:
+        with cupy.cuda.Device(self.ordinal), self.entered(stream):
             yield
 
     def scratch(self, size: int) -> tuple[int, Any]:

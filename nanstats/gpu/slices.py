@@ -1,6 +1,7 @@
 """What the reductions share: a job that reads an array's slices and fills a result."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
 from nanstats._rules.request import Outcome, Slicing
 from nanstats._rules.space import AnyArray, Space
-from nanstats.gpu.launcher import Launcher, by_value, format_of
+from nanstats.gpu.launcher import Device, Launcher, by_value, format_of
 from nanstats.gpu.layout import Ints, Layout, in_axis_order, layout_of
 from nanstats.gpu.steps import Plan
 from nanstats.gpu.structs import Job
@@ -24,6 +25,29 @@ def _encoding(dtype: DType) -> tuple[int, int, int]:
         infinity = dtypes.bits(np.array(np.inf, dtype))
         return half - 1, -infinity - 1, 2 * infinity + 1
     return (0, -half, 2 * half - 1) if dtype.kind == "i" else (-2 * half, 0, 2 * half - 1)
+
+
+def _launch(device: Device, job: Job, plan: Plan) -> None:
+    if plan.scratch_bytes:
+        job.scratch, _kept_alive = device.scratch(plan.scratch_bytes)
+    packed = by_value(job)
+    for kernel, blocks, threads, shared_bytes, launch in plan.steps:
+        device.launch(kernel, blocks, threads, shared_bytes, packed, by_value(launch))
+
+
+class Launched(NamedTuple):
+    """A job as it was run."""
+
+    job: bytes
+    plan: Plan
+    addresses: set[int]
+    """Of all the arrays that it read or wrote."""
+
+    def repeat(self, device: Device, values: int, result: int) -> None:
+        """On other arrays of the same layouts."""
+        job = Job.from_buffer_copy(self.job)
+        job.source.planes[0], job.result = values, result
+        _launch(device, job, self.plan)
 
 
 class Reduction:
@@ -66,12 +90,11 @@ class Reduction:
         job.filler = _NAN_BITS if dtypes.kind(dtype) == "f" else job.source.nodata
 
     def run(self, plan: Plan) -> None:
-        device = self.launcher.device
-        if plan.scratch_bytes:
-            self.job.scratch, _kept_alive = device.scratch(plan.scratch_bytes)
-        packed = by_value(self.job)
-        for kernel, blocks, threads, shared_bytes, launch in plan.steps:
-            device.launch(kernel, blocks, threads, shared_bytes, packed, by_value(launch))
+        job, log = self.job, self.launcher.log
+        _launch(self.launcher.device, job, plan)
+        if log is not None:
+            addresses = {*job.source.planes, job.result, job.is_empty} - {0}
+            log.append(Launched(bytes(job), plan, addresses))
 
     def outcome(self) -> Outcome:
         result = in_axis_order(self.space, self.result, self.layout.kept)

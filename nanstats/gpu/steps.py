@@ -29,7 +29,9 @@ class Tuning(NamedTuple):
     """A factor on the estimate for radix select."""
     margin: float = 3.2
     """Half the width of a guessed interval, in standard deviations."""
+    sampled_share: float = 1 / 128
     kept_share: float = 0.06
+    histogram_share: float = 0.02
     most_digit_bits: int = 10
     shortest_part: int = 2**14
     """The items that a block of the sieve must read to be worth its histogram."""
