@@ -39,7 +39,16 @@ GPU_REGIMES = {
 INSTRUCTION_SETS = _cy.cpu.instruction_sets()
 CPU_ONLY_MODULES = {
     f"test_{name}"
-    for name in ("dispatch", "docs", "emulator", "gpu_build", "inputs", "real_data", "robustness")
+    for name in (
+        "dispatch",
+        "docs",
+        "emulator",
+        "gpu_build",
+        "inputs",
+        "real_data",
+        "robustness",
+        "xarray",
+    )
 }
 
 

@@ -5,9 +5,13 @@ from pathlib import Path
 
 import pytest
 
+import nanstats
+
 PACKAGE = Path(__file__).parents[1] / "nanstats"
 MAY_IMPORT = {
-    "_api": {"_autodiff", "_dispatch", "_rules", "_version"},
+    "xarray": {"_api", *nanstats.__all__},
+    "_dask": {"_dispatch", "_generic", "_rules"},
+    "_api": {"_autodiff", "_dask", "_dispatch", "_rules", "_version"},
     "_autodiff": {"_dispatch", "_rules"},
     "_dispatch": {"_cy", "_generic", "_rules", "gpu"},
     "gpu": {"_rules"},

@@ -155,6 +155,11 @@ class Extreme(Operation):
         comparison, _ = self._validated(NUMPY, operands)
         return [(comparison.shape, comparison.dtype)]
 
+    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
+        from nanstats._dask import elementwise
+
+        return elementwise.extremes(self, operands, self.describe(stand_ins))
+
     def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
         ndims = {name: np.ndim(operands[name]) - (name in batched) for name in _ARRAYS}
         aligned = {

@@ -72,6 +72,12 @@ class IndexFill(Operation):
         x = self._validated(NUMPY, operands)[0].x
         return [(x.shape, dtypes.selected_dtype(x.dtype))]
 
+    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
+        from nanstats._dask import elementwise
+
+        filling, _ = self._validated(NUMPY, stand_ins)
+        return elementwise.fill(self, operands, filling.positions, filling.axis)
+
     def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
         if batched != {"x"}:
             return None

@@ -69,6 +69,11 @@ class Determinant(Operation):
         both = dtype, dtypes.real_dtype(dtype)
         return [(source.values.shape[:-2], one) for one in both[: 1 + self.as_logarithms]]
 
+    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
+        from nanstats._dask import elementwise
+
+        return elementwise.determinants(self, operands, self.describe(stand_ins))
+
     def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
         return (self, operands, 0) if operands["a"].ndim > 2 else None
 

@@ -16,7 +16,7 @@ from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
 from nanstats._rules.messages import warn_empty
 from nanstats._rules.methods import MEDIAN, METHODS, Method
-from nanstats._rules.request import Request
+from nanstats._rules.request import Outcome, Request
 from nanstats._rules.space import AnyArray, Array
 
 _HALF = np.array(0.5)
@@ -92,8 +92,12 @@ class OrderStatistic(Operation):
         # The operands may only now have become NumPy's.
         if library is NUMPY and (result := self._quickly(operands)) is not None:
             return result
+        return self.conclude(library, operands)
+
+    def conclude(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
         (slices, request), out = self._validated(library, operands), operands["out"]
-        outcome = library.compute(lambda b: b.quantiles(library, slices.source.values, request))
+        values = slices.source.values
+        outcome = outcome or library.compute(lambda b: b.quantiles(library, values, request))
         if not shows_mask(slices, out):
             result = storable(
                 library, outcome.result, request, request.stored_as, outcome.any_empty
@@ -106,6 +110,12 @@ class OrderStatistic(Operation):
     def describe(self, operands: Operands) -> list[Spec]:
         slices, request = self._validated(NUMPY, operands)
         return [(request.q.shape + slices.kept, request.dtype)]
+
+    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
+        from nanstats._dask import order, slices
+
+        request, specs = self._validated(NUMPY, stand_ins)[1], self.describe(stand_ins)
+        return order.quantiles(slices.Reduction(self, operands, request, specs))
 
     def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
         whole = over_batch(self, operands, batched) if operands["weights"] is None else None

@@ -41,9 +41,11 @@ def _positive(value: Any, name: str) -> float:
     return float(value)
 
 
-def _computed(library: Library, slices: Slices, request: RobustRequest) -> Outcome:
+def _computed(
+    library: Library, slices: Slices, request: RobustRequest, known: Outcome | None
+) -> Outcome:
     values = slices.source.values
-    outcome = library.compute(
+    outcome = known or library.compute(
         lambda backend: backend.robust(library, values, request, library.compute)
     )
     if outcome.any_empty and request.reports_empty and request.mask is None:
@@ -76,8 +78,11 @@ class Deviation(Operation):
         )
 
     def run(self, library: Library, operands: Operands) -> Any:
+        return self.conclude(library, operands)
+
+    def conclude(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
         slices, request, scale = self._validated(library, operands)
-        outcome = _computed(library, slices, request)
+        outcome = _computed(library, slices, request, outcome)
         result = outcome.result[0, ...]
         if scale != 1:
             with np.errstate(over="ignore"):
@@ -87,6 +92,12 @@ class Deviation(Operation):
     def describe(self, operands: Operands) -> list[Spec]:
         slices, request, _ = self._validated(NUMPY, operands)
         return [(slices.kept, request.dtype)]
+
+    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
+        from nanstats._dask import robust, slices
+
+        request, specs = self._validated(NUMPY, stand_ins)[1], self.describe(stand_ins)
+        return robust.robust(slices.Reduction(self, operands, request, specs))
 
     def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
         whole = over_batch(self, operands, batched)
@@ -151,8 +162,11 @@ class Clipping(Operation):
         )
 
     def run(self, library: Library, operands: Operands) -> Any:
+        return self.conclude(library, operands)
+
+    def conclude(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
         slices, request = self._validated(library, operands)
-        outcome, values = _computed(library, slices, request), slices.source.values
+        outcome, values = _computed(library, slices, request, outcome), slices.source.values
         rows = [outcome.result[i, ...] for i in range(request.rows)]
         if not self.gives_data:
             return tuple(
@@ -169,6 +183,12 @@ class Clipping(Operation):
         if self.gives_data:
             return [(slices.source.values.shape, request.dtype)]
         return [(slices.kept, request.dtype)] * 3
+
+    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
+        from nanstats._dask import robust, slices
+
+        request, specs = self._validated(NUMPY, stand_ins)[1], self.describe(stand_ins)
+        return robust.robust(slices.Reduction(self, operands, request, specs))
 
     def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
         whole = over_batch(self, operands, batched)

@@ -16,7 +16,7 @@ from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
 from nanstats._rules.messages import complain_of_empty
-from nanstats._rules.request import Summary
+from nanstats._rules.request import Outcome, Summary
 from nanstats._rules.space import AnyArray
 
 _MOMENTS = ("mean", "var", "std")
@@ -127,8 +127,12 @@ class Summarise(Operation):
     def run(self, library: Library, operands: Operands) -> Any:
         if library is NUMPY and (result := self._quickly(operands)) is not None:
             return result
+        return self.conclude(library, operands)
+
+    def conclude(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
         (slices, request, stored_as), out = self._validated(library, operands), operands["out"]
-        outcome = library.compute(lambda b: b.summarise(library, slices.source.values, request))
+        values = slices.source.values
+        outcome = outcome or library.compute(lambda b: b.summarise(library, values, request))
         if self.statistic == "count":  # A count of 0 is a result.
             slices = slices._replace(source=slices.source._replace(mask=None))
         if not shows_mask(slices, out):
@@ -145,6 +149,12 @@ class Summarise(Operation):
     def describe(self, operands: Operands) -> list[Spec]:
         slices, request, _ = self._validated(NUMPY, operands)
         return [(slices.kept, request.dtype)]
+
+    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
+        from nanstats._dask import slices, summary
+
+        request, specs = self._validated(NUMPY, stand_ins)[1], self.describe(stand_ins)
+        return summary.summarise(slices.Reduction(self, operands, request, specs))
 
     def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
         whole = over_batch(self, operands, batched)

@@ -3,6 +3,8 @@
 import importlib
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -51,6 +53,16 @@ if TYPE_CHECKING:
     from nanstats._cy import baseline as kernels
 else:
     kernels = importlib.import_module(f"nanstats._cy.{instruction_set}")
+
+
+@contextmanager
+def sharing_cores(tasks: int) -> Iterator[None]:
+    """Let this thread's calls leave cores for so many tasks, which run side by side."""
+    before = threads.share_with(tasks)
+    try:
+        yield
+    finally:
+        threads.share_with(before)
 
 
 def _is_keyed(dtype: DType) -> bool:

@@ -9,6 +9,7 @@ include "contention.pxi"
 cdef extern from *:
     """
     #include <pthread.h>
+    static thread_local int sharers = 1;
     #ifdef _OPENMP
     #define OPENMP_VERSION _OPENMP
     #else
@@ -23,7 +24,7 @@ cdef extern from *:
     #define dismiss_threads()
     #endif
     """
-    int OPENMP_VERSION
+    int OPENMP_VERSION, sharers
     int omp_get_max_threads() noexcept nogil
     int omp_get_num_procs() noexcept nogil
     void dismiss_threads() noexcept nogil
@@ -53,7 +54,7 @@ cdef inline double clock(int which) noexcept nogil:
 
 
 cdef int allowed_threads() noexcept nogil:
-    return min(omp_get_max_threads(), omp_get_num_procs(), ceiling)
+    return max(1, min(omp_get_max_threads(), omp_get_num_procs(), ceiling) // sharers)
 
 
 cdef void begin_call(Call* call, double seconds) noexcept nogil:
@@ -152,6 +153,13 @@ def configure(int most_threads):
 def max_threads():
     """The most threads that a call from this thread would use now."""
     return allowed_threads()
+
+
+def share_with(int tasks):
+    """Calls from this thread get one in `tasks` of the threads. Returns the number before."""
+    global sharers
+    before, sharers = sharers, tasks
+    return before
 
 
 def force(int threads):

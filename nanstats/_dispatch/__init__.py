@@ -14,6 +14,7 @@ quick_quantile = _cy.kernels.quick_quantile
 quick_summary = _cy.kernels.quick_summary
 quick_extremes = _cy.kernels.quick_extremes
 quick_determinants = _cy.kernels.quick_determinants
+sharing_cores = _cy.sharing_cores
 
 _SCALARS = {type(None), bool, int, float, complex}
 # By array type. None stands for whatever NumPy converts.
@@ -24,8 +25,12 @@ _libraries: dict[tuple[type, str | None], Library] = {}
 def _find_adapter(x: Any) -> type[Library] | None:
     import array_api_compat as compat
 
-    if not compat.is_array_api_obj(x) or compat.is_numpy_array(x) or compat.is_dask_array(x):
+    if not compat.is_array_api_obj(x) or compat.is_numpy_array(x):
         return None
+    if compat.is_dask_array(x):
+        from nanstats._dispatch.dask_arrays import DaskArrays
+
+        return DaskArrays
     xp = compat.array_namespace(x)
     if compat.is_torch_namespace(xp):
         from nanstats._dispatch.torch_tensors import TorchTensors

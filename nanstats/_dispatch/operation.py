@@ -54,6 +54,10 @@ class Operation:
         """Validate NumPy stand-ins, and give each result's shape and dtype."""
         raise NotImplementedError
 
+    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
+        """Validate the NumPy stand-ins, and give dask arrays."""
+        raise TypeError("this cannot be done on dask arrays")
+
     def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
         """One call for all of the first axis of `batched`, and where that axis ends up."""
         return None

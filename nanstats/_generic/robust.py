@@ -57,7 +57,7 @@ def _clipped(slices: _Slices, x: AnyArray, wide: DType) -> AnyArray:
         lower = xp.where(has_values, center - request.sigma_lower * spread, lower)
         upper = xp.where(has_values, center + request.sigma_upper * spread, upper)
         is_outside = (kept < lower) | (kept > upper)
-        if done % _ROUNDS_UNCHECKED == 0 and not xp.any(is_outside):
+        if done % _ROUNDS_UNCHECKED == 0 and not slices.space.is_lazy and not xp.any(is_outside):
             break
         kept = xp.where(is_outside, math.nan, kept)
     return xp.where((x < lower) | (x > upper), math.nan, x) if request.may_return else kept

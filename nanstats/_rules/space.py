@@ -44,6 +44,9 @@ class Space:
     assigns_by_index = False
     """Whether `x[array] = ...` works, which the standard does not promise."""
 
+    is_lazy = False
+    """Whether values cannot be looked at, because they are computed later."""
+
     def __init__(self, xp: Any, device: Any, has_float64: bool = True) -> None:
         self.xp, self.device, self.has_float64 = xp, device, has_float64
 

@@ -1,0 +1,1 @@
+"""Graphs for dask arrays. Their tasks make the same calls as users do, on one block each."""

@@ -1,0 +1,178 @@
+"""Operations that can be done block by block, and what every graph is built with."""
+
+import math
+import multiprocessing
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+from operator import getitem
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask import config
+from dask.array.utils import meta_from_array
+from dask.utils import format_bytes, parse_bytes
+
+from nanstats import _dispatch
+from nanstats._dispatch.operation import Operands, Operation, Spec
+from nanstats._rules.dtypes import DType
+from nanstats._rules.space import AnyArray
+
+Lazy = Any
+"""A dask array."""
+Axes = tuple[int, ...]
+
+
+def chunk_limit() -> int:
+    """The bytes that dask is configured to put in a chunk."""
+    return int(parse_bytes(config.get("array.chunk-size")))
+
+
+def is_cut(a: Lazy, axes: Axes) -> bool:
+    return any(a.numblocks[axis] > 1 for axis in axes)
+
+
+def slice_bytes(a: Lazy, axes: Axes) -> int:
+    return int(math.prod(a.shape[axis] for axis in axes) * a.itemsize)
+
+
+def too_large(what: str, a: Lazy, axes: Axes) -> ValueError:
+    return ValueError(
+        f"{what} must be held whole, but it takes {format_bytes(slice_bytes(a, axes))} and dask's "
+        f"array.chunk-size is {format_bytes(chunk_limit())}: raise that, or rechunk the array"
+    )
+
+
+def joined(a: Lazy, axes: Axes) -> Lazy:
+    """With whole slices in each chunk. A slice must fit the limit."""
+    if not is_cut(a, axes):
+        return a
+    if not a.size or a.dtype.hasobject:  # dask cannot size these.
+        return a.rechunk(dict.fromkeys(axes, -1))
+    # Chunks no larger than they were, so that there are still as many to share out.
+    limit = min(chunk_limit(), max(math.prod(a.chunksize) * a.itemsize, slice_bytes(a, axes)))
+    wanted = [-1 if axis in axes else "auto" for axis in range(a.ndim)]
+    return a.rechunk(tuple(wanted), block_size_limit=limit)
+
+
+def aligned(x: Any, a: Lazy) -> Lazy:
+    """`x` with the axes of `a`, and with its chunks but where it is broadcast."""
+    x = da.asanyarray(x)
+    x = x[(None,) * (a.ndim - x.ndim)]
+    pairs = zip(x.shape, a.shape, a.chunks, strict=True)
+    return x.rechunk(tuple(chunks if n == whole else -1 for n, whole, chunks in pairs))
+
+
+def starts(a: Lazy, axis: int) -> Lazy:
+    """For each block, its first position along `axis`."""
+    firsts = np.cumsum((0, *a.chunks[axis][:-1]))
+    return da.from_array(firsts.reshape(-1, *[1] * (a.ndim - 1 - axis)), 1)
+
+
+def like(a: Lazy, ndim: int, dtype: DType) -> AnyArray:
+    """An empty array of the type of the chunks."""
+    return meta_from_array(a, ndim, dtype)
+
+
+def share_of_cores(tasks: int, function: Callable[..., Any], *arguments: Any, **more: Any) -> Any:
+    """Call `function` as one of `tasks` that the scheduler may run side by side."""
+    is_alone = (
+        threading.current_thread() is threading.main_thread()
+        and multiprocessing.parent_process() is None
+    )
+    with _dispatch.sharing_cores(1 if is_alone else tasks):
+        return function(*arguments, **more)
+
+
+def flattened(nested: Any) -> list[Any]:
+    return [x for one in nested for x in flattened(one)] if type(nested) is list else [nested]
+
+
+def _with_names(function: Callable[[Operands], Any], names: list[str], *blocks: Any) -> Any:
+    # dask puts a block in a list for each axis that is dropped.
+    return function(dict(zip(names, flattened(list(blocks)), strict=True)))
+
+
+def over_blocks(
+    label: str,
+    function: Callable[[Operands], Any],
+    arrays: dict[str, Lazy],
+    *,
+    dropped: Axes = (),
+    shrunk: Axes = (),
+    leading: tuple[int, ...] = (),
+    meta: AnyArray = None,
+) -> Lazy:
+    """`function` of each block's operands, which have its chunks or a single one on each axis.
+
+    Its result lacks the `dropped` axes, has one item along the `shrunk` ones, and has `leading`
+    axes before all. Without `meta`, it is any object.
+    """
+    ndim = max(x.ndim for x in arrays.values())
+    new_axes = {-1 - i: n for i, n in enumerate(leading)}
+    axes = (*new_axes, *(axis for axis in range(ndim) if axis not in dropped))
+    pairs = [part for x in arrays.values() for part in (x, tuple(range(ndim - x.ndim, ndim)))]
+    chunks = {
+        axis: max(
+            (x.chunks[axis - ndim] for x in arrays.values() if x.ndim >= ndim - axis),
+            key=lambda sizes: (len(sizes), sizes != (1,)),
+        )
+        for axis in range(ndim)
+    }
+    tasks = max(x.npartitions for x in arrays.values())
+    return da.blockwise(
+        partial(share_of_cores, tasks, _with_names, function, list(arrays)),
+        axes,
+        *pairs,
+        new_axes=new_axes,
+        adjust_chunks=chunks | dict.fromkeys(shrunk, 1),
+        align_arrays=False,
+        token=f"nanstats-{label}",
+        meta=np.empty((0,) * len(axes), object) if meta is None else meta,
+    )
+
+
+def call_on(operation: Operation, fixed: Operands, blocks: Operands) -> Any:
+    return _dispatch.call_eagerly(operation, fixed | blocks)
+
+
+def split(operands: Operands, names: Iterable[str]) -> tuple[dict[str, Any], Operands]:
+    """Those of `names` that are arrays, and all other operands."""
+    arrays = {
+        name: x
+        for name in names
+        if isinstance(x := operands.get(name), da.Array) or np.ndim(x)  # type: ignore[arg-type]
+    }
+    return arrays, {name: x for name, x in operands.items() if name not in arrays}
+
+
+def with_results(
+    label: str,
+    function: Callable[[Operands], Any],
+    arrays: dict[str, Lazy],
+    a: Lazy,
+    specs: list[Spec],
+    **axes: Any,
+) -> Any:
+    """As `over_blocks`, for a function that gives an array like `a`'s, or a tuple of them."""
+    metas = [like(a, len(shape), dtype) for shape, dtype in specs]
+    if len(specs) == 1:
+        return over_blocks(label, function, arrays, meta=metas[0], **axes)
+    results = over_blocks(label, function, arrays, **axes)
+    return tuple(results.map_blocks(getitem, i, meta=meta) for i, meta in enumerate(metas))
+
+
+def by_blocks(
+    operation: Operation,
+    operands: Operands,
+    arrays: dict[str, Lazy],
+    specs: list[Spec],
+    **axes: Any,
+) -> Any:
+    """The operation on each block of `arrays`, which replace the operands of those names."""
+    fixed = {name: x for name, x in operands.items() if name not in arrays}
+    run, label = partial(call_on, operation, fixed), type(operation).__name__.lower()
+    data = [arrays[name] for name in operation.data if name in arrays] or [*arrays.values()]
+    model = max(data, key=lambda x: type(meta_from_array(x)) is not np.ndarray)
+    return with_results(label, run, arrays, model, specs, **axes)

@@ -1,0 +1,43 @@
+"""fmax, fmin, index_fill and determinants."""
+
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from nanstats._dask import blocks
+from nanstats._dask.blocks import Lazy
+from nanstats._dispatch.operation import Operands, Operation, Spec
+from nanstats._rules.space import Array
+
+
+def extremes(operation: Operation, operands: Operands, specs: list[Spec]) -> Lazy:
+    arrays, _ = blocks.split(operands, ("x1", "x2", "where"))
+    whole = da.broadcast_arrays(*map(da.asanyarray, arrays.values()), subok=True)[0]
+    lazy = {name: blocks.aligned(x, whole) for name, x in arrays.items()}
+    return blocks.by_blocks(operation, operands, lazy, specs)
+
+
+def _fill_block(
+    operation: Operation, fixed: Operands, positions: Array, axis: int, own: Operands
+) -> Any:
+    start = own.pop("start").item()
+    first, end = np.searchsorted(positions, [start, start + own["x"].shape[axis]])
+    return blocks.call_on(operation, fixed | {"index": positions[first:end] - start}, own)
+
+
+def fill(operation: Operation, operands: Operands, positions: Array, axis: int) -> Lazy:
+    arrays, fixed = blocks.split(operands | {"index": None}, ("x", "value"))
+    x = arrays["x"] = da.asanyarray(operands["x"])
+    arrays["start"] = blocks.starts(x, axis)
+    run = partial(_fill_block, operation, fixed, np.unique(positions), axis)
+    return blocks.over_blocks("index_fill", run, arrays, meta=blocks.like(x, x.ndim, x.dtype))
+
+
+def determinants(operation: Operation, operands: Operands, specs: list[Spec]) -> Any:
+    a = operands["a"]
+    axes = (a.ndim - 2, a.ndim - 1)
+    if blocks.is_cut(a, axes) and blocks.slice_bytes(a, axes) > blocks.chunk_limit():
+        raise blocks.too_large("a matrix", a, axes)
+    return blocks.by_blocks(operation, operands, {"a": blocks.joined(a, axes)}, specs, dropped=axes)

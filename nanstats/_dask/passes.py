@@ -1,0 +1,44 @@
+"""A later pass over an array, which loads its chunks again instead of keeping them."""
+
+from typing import Any
+
+import dask.array as da
+from dask.base import tokenize
+from dask.core import convert_legacy_graph, flatten  # type: ignore[attr-defined]
+from dask.graph_manipulation import checkpoint, chunks
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Alias, DataNode, Task, TaskRef
+
+from nanstats._dask.blocks import Lazy
+
+
+def reread(x: Lazy, after: list[Lazy]) -> Lazy:
+    """A copy of the graph of `x` that starts once `after` is done, and shares nothing else.
+
+    `dask.graph_manipulation.bind` has this aim, but does not copy past a slice or a rechunk.
+    """
+    if not after:
+        return x
+    gate, token = checkpoint(*after), tokenize([one.name for one in after])
+    graph = convert_legacy_graph(dict(x.__dask_graph__()))
+    done = {key for one in after for key in flatten(one.__dask_keys__())}
+    outputs = list(flatten(x.__dask_keys__()))
+    renamed: dict[Any, Any] = {}
+    waiting = list(outputs)
+    while waiting:
+        key = waiting.pop()
+        # What is in the graph itself, or on a cluster, is in memory anyway.
+        if key in renamed or key in done or isinstance(graph.get(key), (DataNode, type(None))):
+            continue
+        renamed[key] = (f"{key[0]}-{token}", *key[1:]) if type(key) is tuple else f"{key}-{token}"
+        waiting += graph[key].dependencies
+
+    layer: dict[Any, Any] = {}
+    for key, new_key in renamed.items():
+        layer[new_key] = task = graph[key].substitute(renamed, new_key)
+        if not any(needed in renamed for needed in graph[key].dependencies):
+            layer[new_key] = Task(new_key, chunks.bind, task, TaskRef(gate.key))
+    name = f"{x.name}-{token}"
+    layer |= {(name, *k[1:]): Alias((name, *k[1:]), k) for k in outputs if k not in renamed}
+    whole = HighLevelGraph.from_collections(name, layer, [x, gate, *after])
+    return da.Array(whole, name, x.chunks, meta=x._meta)

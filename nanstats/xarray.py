@@ -1,0 +1,185 @@
+"""Importing this module gives DataArray and Dataset a `.nanstats` accessor."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from nanstats import (
+    median,
+    nanargmax,
+    nanargmin,
+    nancount,
+    nanmad,
+    nanmax,
+    nanmean,
+    nanmedian,
+    nanmin,
+    nanquantile,
+    nanstd,
+    nansum,
+    nanvar,
+    quantile,
+    sigma_clip,
+    sigma_clipped_stats,
+)
+from nanstats._api.robust import ClippedStats
+
+Labelled = Any
+"""A DataArray or a Dataset."""
+Dims = Any
+"""A name, several names, or None or `...` for all."""
+
+_NUMBERS = "biufcV"  # NumPy calls bfloat16 "V".
+_WITH_TIMES = _NUMBERS + "mM"
+
+
+class Accessor:
+    """The reductions of nanstats, by the names of dimensions.
+
+    Each method takes `keep_attrs` as xarray's do, `where` as a boolean DataArray, and the other
+    keywords of its function, such as `nodata`. Of a Dataset, variables without any of the
+    dimensions are kept as they are, and those that the statistic does not apply to are dropped.
+    """
+
+    def __init__(self, labelled: Labelled) -> None:
+        self._labelled = labelled
+
+    def _dims(self, dim: Dims) -> list[Hashable]:
+        known = list(self._labelled.dims)
+        if dim is None or dim is ...:
+            return known
+        dims = [dim] if isinstance(dim, str) or not np.iterable(dim) else list(dim)
+        if unknown := [one for one in dims if one not in known]:
+            raise ValueError(f"the dimensions {unknown} are not among {known}")
+        return dims
+
+    def _apply(
+        self,
+        function: Callable[..., Any],
+        dim: Dims,
+        kinds: str,
+        *,
+        keep_attrs: bool | None = None,
+        where: Labelled = None,
+        new_dim: Hashable = None,
+        is_reduced: bool = True,
+        results: int = 1,
+        **options: Any,
+    ) -> Any:
+        labelled, dims = self._labelled, self._dims(dim)
+        if where is not None:
+            if not isinstance(where, xr.DataArray):
+                raise TypeError(f"where must be a DataArray, not {type(where).__name__}")
+            xr.align(labelled, where, join="exact", copy=False)
+        if keep_attrs is None:  # Whatever this version of xarray and its options say.
+            keep_attrs = bool(xr.Variable("x", [0], {"": 0}).max().attrs)
+
+        def of_variable(variable: xr.Variable) -> list[xr.Variable]:
+            axes = tuple(variable.get_axis_num([one for one in dims if one in variable.dims]))
+            shown = {} if where is None else {"where": where.variable.set_dims(variable.dims).data}
+            found = function(variable.data, axis=axes, **shown, **options)
+            kept = [one for one in variable.dims if not (is_reduced and one in dims)]
+            kept = kept if new_dim is None else [new_dim, *kept]
+            attrs = variable.attrs if keep_attrs else None
+            return [xr.Variable(kept, x, attrs) for x in (found if results > 1 else [found])]
+
+        bare = labelled.coords.to_dataset()
+        if is_reduced:
+            bare = bare.drop_dims(dims, errors="ignore")
+        if isinstance(labelled, xr.DataArray):
+            made = [
+                xr.DataArray(x, bare.coords, name=labelled.name)
+                for x in of_variable(labelled.variable)
+            ]
+            return made if results > 1 else made[0]
+        variables = {}
+        for name, array in labelled.data_vars.items():
+            if set(dims).isdisjoint(array.dims):
+                variables[name] = [array.variable] * results
+            elif array.dtype.kind in kinds:
+                variables[name] = of_variable(array.variable)
+        attrs = labelled.attrs if keep_attrs else None
+        sets = [
+            xr.Dataset({name: found[i] for name, found in variables.items()}, bare.coords, attrs)
+            for i in range(results)
+        ]
+        return sets if results > 1 else sets[0]
+
+    def median(self, dim: Dims = None, *, skipna: bool | None = None, **options: Any) -> Labelled:
+        """See `nanstats.nanmedian`; or with `skipna=False`, `nanstats.median`."""
+        return self._apply(median if skipna is False else nanmedian, dim, _WITH_TIMES, **options)
+
+    def quantile(
+        self, q: ArrayLike, dim: Dims = None, *, skipna: bool | None = None, **options: Any
+    ) -> Labelled:
+        """See `nanstats.nanquantile`. `q` becomes the coordinate `quantile`."""
+        q = np.asarray(q, np.float64)
+        if q.ndim > 1:
+            raise ValueError(f"q must be a number or one-dimensional, not of shape {q.shape}")
+        function = partial(quantile if skipna is False else nanquantile, q=q)
+        new_dim = "quantile" if q.ndim else None
+        result = self._apply(function, dim, _WITH_TIMES, new_dim=new_dim, **options)
+        return result.assign_coords(quantile=q)
+
+    def count(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nancount`."""
+        return self._apply(nancount, dim, _WITH_TIMES + "OSU", **options)
+
+    def sum(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nansum`."""
+        return self._apply(nansum, dim, _NUMBERS + "m", **options)
+
+    def mean(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanmean`."""
+        return self._apply(nanmean, dim, _NUMBERS + "m", **options)
+
+    def var(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanvar`."""
+        return self._apply(nanvar, dim, _NUMBERS, **options)
+
+    def std(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanstd`."""
+        return self._apply(nanstd, dim, _NUMBERS, **options)
+
+    def min(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanmin`."""
+        return self._apply(nanmin, dim, _WITH_TIMES, **options)
+
+    def max(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanmax`."""
+        return self._apply(nanmax, dim, _WITH_TIMES, **options)
+
+    def argmin(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanargmin`."""
+        return self._apply(nanargmin, dim, _WITH_TIMES, **options)
+
+    def argmax(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanargmax`."""
+        return self._apply(nanargmax, dim, _WITH_TIMES, **options)
+
+    def mad(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanmad`."""
+        return self._apply(nanmad, dim, _NUMBERS, **options)
+
+    def sigma_clipped_stats(self, dim: Dims = None, **options: Any) -> ClippedStats:
+        """See `nanstats.sigma_clipped_stats`."""
+        function = _over_all(sigma_clipped_stats) if dim is None else sigma_clipped_stats
+        return ClippedStats(*self._apply(function, dim, _NUMBERS, results=3, **options))
+
+    def sigma_clip(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.sigma_clip`."""
+        function = _over_all(sigma_clip) if dim is None else sigma_clip
+        return self._apply(function, dim, _NUMBERS, is_reduced=False, **options)
+
+
+def _over_all(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Clipping treats `axis=None` differently from all axes by number, as astropy does."""
+    return lambda a, axis, **options: function(a, **options)
+
+
+xr.register_dataarray_accessor("nanstats")(Accessor)
+xr.register_dataset_accessor("nanstats")(Accessor)
