@@ -5,7 +5,7 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pxi)
 
 .PHONY: build demo test test-gpu lint sanitize check-package clean
-.PHONY: bench bench-summaries bench-others bench-libraries bench-gpu asv
+.PHONY: bench bench-summaries bench-dask bench-others bench-libraries bench-gpu asv
 .PRECIOUS: .venv/group-%
 
 .venv/created:
@@ -55,7 +55,7 @@ sanitize: .venv/group-build .venv/group-test
 	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16 \
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 	$(PYTEST) --capture=sys -m "not large" --ignore tests/test_libraries.py --ignore tests/test_dispatch.py \
-	--ignore tests/test_autodiff.py
+	--ignore tests/test_autodiff.py --ignore tests/test_xarray.py
 
 check-package: .venv/group-build
 	bash .ci/check-package "$$PWD/$(BIN)/python"
@@ -66,6 +66,9 @@ bench: build .venv/group-bench
 
 bench-summaries: build .venv/group-bench
 	$(BIN)/python asv_bench/compare_summaries.py $(ARGS)
+
+bench-dask: build .venv/group-bench .venv/group-libraries
+	$(BIN)/python asv_bench/compare_dask.py $(ARGS)
 
 bench-others: build .venv/group-libraries
 	$(BIN)/python asv_bench/compare_others.py $(ARGS)

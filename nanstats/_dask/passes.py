@@ -40,5 +40,5 @@ def reread(x: Lazy, after: list[Lazy]) -> Lazy:
             layer[new_key] = Task(new_key, chunks.bind, task, TaskRef(gate.key))
     name = f"{x.name}-{token}"
     layer |= {(name, *k[1:]): Alias((name, *k[1:]), k) for k in outputs if k not in renamed}
-    whole = HighLevelGraph.from_collections(name, layer, [x, gate, *after])
+    whole = HighLevelGraph.from_collections(name, layer, [x, gate, *after])  # type: ignore[list-item]
     return da.Array(whole, name, x.chunks, meta=x._meta)

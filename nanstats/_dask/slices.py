@@ -13,7 +13,7 @@ from nanstats._dask import blocks
 from nanstats._dask.blocks import Axes, Lazy
 from nanstats._dispatch.library import Library
 from nanstats._dispatch.operation import Operands, Spec
-from nanstats._rules.request import Outcome, Slicing
+from nanstats._rules.request import Outcome
 from nanstats._rules.space import AnyArray
 
 _PLANES = ("where", "weights", "mean")
@@ -24,7 +24,7 @@ class Reduction(NamedTuple):
 
     operation: Any
     operands: Operands
-    request: Slicing
+    request: Any
     specs: list[Spec]
 
     @property

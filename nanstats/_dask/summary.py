@@ -82,9 +82,8 @@ def _part_of_block(bare: Summary, shape: tuple[int, ...], own: Operands) -> _Par
 @np.errstate(all="ignore")
 def _merge(statistic: str, parts: list[_Part]) -> _Part:
     xp = _dispatch.library_of(parts[0].counts).xp
-    counts, first, second = (
-        x[0] if x[0] is None else xp.stack(x) for x in zip(*parts, strict=True)
-    )
+    stacks = (None if x[0] is None else xp.stack(x) for x in zip(*parts, strict=True))
+    counts, first, second = _Part(*stacks)
     total = xp.sum(counts, axis=0)
     across = Summary((0,), counts > 0, None, None, False, _INDEX, statistic)
     if statistic.endswith(("min", "max")):

@@ -40,7 +40,11 @@ def interpolated_dtype(values: DType, q: DType | None) -> DType:
     if values.kind in "mMO":
         return selected_dtype(values)
     if q is not None:
-        return np.result_type(values, q if kind(q) in "fO" else np.float64)
+        pair = values, q if kind(q) in "fO" else np.dtype(np.float64)
+        if any(one.itemsize > 1 and not is_bfloat16(one) for one in pair):
+            # Not every version of ml_dtypes knows these promotions.
+            return np.result_type(*(np.float32 if is_bfloat16(one) else one for one in pair))
+        return np.result_type(*pair)
     return selected_dtype(values) if kind(values) in "fc" else np.dtype(np.float64)
 
 
