@@ -25,6 +25,13 @@ from nanstats._api.summaries import (
     nansum,
     nanvar,
 )
+from nanstats._api.windows import (
+    group_nanmedian,
+    group_nanquantile,
+    move_median,
+    move_quantile,
+    nanmedian_filter,
+)
 from nanstats._version import __version__
 
 __all__ = [
@@ -32,9 +39,13 @@ __all__ = [
     "det",
     "fmax",
     "fmin",
+    "group_nanmedian",
+    "group_nanquantile",
     "index_fill",
     "index_fill_",
     "median",
+    "move_median",
+    "move_quantile",
     "nanargmax",
     "nanargmin",
     "nancount",
@@ -42,6 +53,7 @@ __all__ = [
     "nanmax",
     "nanmean",
     "nanmedian",
+    "nanmedian_filter",
     "nanmin",
     "nanpercentile",
     "nanquantile",

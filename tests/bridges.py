@@ -75,6 +75,18 @@ class Bridge:
         call = self.library, self.put(values), self.moved(request), self.put(least), self.put(most)
         return self.get(self.run(lambda backend: backend.blank(*call)))
 
+    def locally(self, name, values, request, layout):
+        if not self.takes(values, np.empty(1, request.dtype)):
+            return None
+        call = self.library, self.put(values), self.moved(request), layout, self.library.compute
+        return self.get(self.run(lambda backend: getattr(backend, name)(*call)))
+
+    def windows(self, space, values, request, placing, compute):
+        return self.locally("windows", values, request, placing)
+
+    def groups(self, space, values, request, grouping, compute):
+        return self.locally("groups", values, request, grouping)
+
     def spread(self, space, values, request, neighbours, out):
         if not self.takes(values, *neighbours):
             return None

@@ -44,6 +44,22 @@ maxiters : int or None, optional
     The most rounds. With None, they go on until nothing changes.
 stdfunc : 'std' or 'mad_std', optional
     The deviation: the standard one, or its estimate from the median absolute one.""",
+    "window": """\
+window : int
+    The number of positions in a window, at most the length of the axis.
+min_count : int, optional
+    A window with fewer values gives NaN. By default, all must be there.
+axis : int, optional
+    The axis to move along.
+center : bool, optional
+    Put each result at the middle of its window, as pandas does, instead of at its end.""",
+    "labels": """\
+labels : array_like of int
+    The group of each position along `axis`, from 0. A negative one is in no group.
+axis : int, optional
+    The axis that the labels refer to.
+num_labels : int, optional
+    The number of groups. By default, as many as the greatest label needs.""",
     "method": """\
 method : str, optional
     One of the 13 methods of `numpy.quantile`: 'linear', 'lower', 'higher',

@@ -23,6 +23,29 @@ _HALF = np.array(0.5)
 _in_order = itemgetter("a", "q", "weights", "where", "nodata", "out")
 
 
+def statistic_of(
+    whole: int | None, name: str, given_q: Any, data: DType
+) -> tuple[Array, Method, DType]:
+    """The fractions, the method and the result's dtype."""
+    q, method, q_dtype = _HALF, MEDIAN, None
+    if whole is not None:
+        if data.kind == "c":
+            raise TypeError("a must be an array of real numbers")
+        q, q_dtype = validate.quantiles(given_q, whole)
+        method = validate.method(name)
+        if name == "linear" and q_dtype.kind in "biu":
+            method = METHODS["lower"]
+        if type(given_q) in (int, float):
+            q_dtype = None
+        if data.kind in "mM":
+            q = q.astype(np.float64)
+    if not method.interpolates:
+        return q, method, dtypes.selected_dtype(data)
+    if dtypes.kind(data) not in "biufcmMO":
+        raise TypeError(f"cannot interpolate between values of dtype {data}")
+    return q, method, dtypes.interpolated_dtype(data, q_dtype)
+
+
 @dataclass(slots=True)
 class OrderStatistic(Operation):
     """The options of one call. Its operands are a, q, weights, where, nodata and out."""
@@ -38,31 +61,11 @@ class OrderStatistic(Operation):
     parameters = ("q", "nodata")
     takes_out = True
 
-    def _statistic(self, given_q: Any, data: DType) -> tuple[Array, Method, DType]:
-        """The fractions, the method and the result's dtype."""
-        q, method, q_dtype = _HALF, MEDIAN, None
-        if self.whole is not None:
-            if data.kind == "c":
-                raise TypeError("a must be an array of real numbers")
-            q, q_dtype = validate.quantiles(given_q, self.whole)
-            method = validate.method(self.method)
-            if self.method == "linear" and q_dtype.kind in "biu":
-                method = METHODS["lower"]
-            if type(given_q) in (int, float):
-                q_dtype = None
-            if data.kind in "mM":
-                q = q.astype(np.float64)
-        if not method.interpolates:
-            return q, method, dtypes.selected_dtype(data)
-        if dtypes.kind(data) not in "biufcmMO":
-            raise TypeError(f"cannot interpolate between values of dtype {data}")
-        return q, method, dtypes.interpolated_dtype(data, q_dtype)
-
     def _validated(self, library: Library, operands: Operands) -> tuple[Slices, Request]:
         _, q, weights, _, _, out = _in_order(operands)
         is_single = not isinstance(q, (list, tuple)) and not getattr(q, "ndim", 0)
         slices = slices_of(library, operands, self.axis, self.keepdims, is_single)
-        q, method, dtype = self._statistic(q, slices.dtype)
+        q, method, dtype = statistic_of(self.whole, self.method, q, slices.dtype)
         skips_nan = self.skips_nan or slices.nodata_is_nan
         if weights is not None:
             all_count = not skips_nan and all(x is None for x in slices.missing)

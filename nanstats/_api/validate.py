@@ -139,6 +139,20 @@ def index(given: Any, length: int) -> Array:
     return positions
 
 
+def labels(given: Any, length: int) -> tuple[Array, int]:
+    """Contiguous, in 32 or 64 bits; and the number of groups that they need."""
+    values = _plain(given, "labels")
+    if values.shape != (length,):
+        raise ValueError(f"labels must have the shape ({length},), not {values.shape}")
+    if values.dtype.kind not in "iu" and length:
+        raise ValueError(f"labels must hold integers, not {values.dtype}")
+    count = max(int(values.max()) + 1, 0) if length else 0
+    if count >= 2**40:
+        raise ValueError(f"labels must count the groups from 0, but one is {count - 1}")
+    is_narrow = values.itemsize <= 4 and count < 2**31
+    return np.require(values, np.int32 if is_narrow else np.int64, "CA"), count
+
+
 def weights(
     library: Library,
     given: Any,

@@ -16,17 +16,20 @@ from nanstats._rules.request import (
     Comparison,
     Compute,
     Filling,
+    Groups,
     Neighbours,
     Outcome,
     Request,
     RobustRequest,
     Slicing,
     Summary,
+    Windows,
 )
 from nanstats._rules.space import Array, Space
 
 # Beyond this, two selections are faster than one sort.
 _LONGEST_SORTED_FOR_MAD = 2**15
+_SHORTEST_GATHERED_ROW = 16
 
 # Asked first, because importing `threads` loads the OpenMP runtime.
 _most_threads = host.most_threads()
@@ -65,16 +68,12 @@ def sharing_cores(tasks: int) -> Iterator[None]:
         threads.share_with(before)
 
 
-def _is_keyed(dtype: DType) -> bool:
-    return dtypes.kind(dtype) in "biufmM" and dtype.itemsize <= 8
-
-
 def has_work(values: Array, request: Request) -> bool:
     """Whether there is work for the selection kernels, in dtypes that they know."""
     return (
         bool(values.size * request.q.size)
-        and _is_keyed(values.dtype)
-        and _is_keyed(request.q.dtype)
+        and dtypes.has_keys(values.dtype)
+        and dtypes.has_keys(request.q.dtype)
     )
 
 
@@ -85,10 +84,54 @@ def _nodata_bits(request: Slicing) -> int | None:
 def quantiles(space: Space, values: Array, request: Request) -> Outcome | None:
     if not has_work(values, request):
         return None
-    if request.weights is not None and not _is_keyed(request.weights.dtype):
+    if request.weights is not None and not dtypes.has_keys(request.weights.dtype):
         request = request._replace(weights=request.weights.astype(np.float64))
     result, any_empty, is_empty = kernels.quantiles(values, request, _nodata_bits(request))
     return Outcome(result.reshape(request.leading_shape + result.shape[1:]), any_empty, is_empty)
+
+
+def _lacks_a_key_for_missing(values: Array, request: Slicing) -> bool:
+    may_miss = any(x is not None for x in (request.where, request.mask, request.nodata))
+    return values.dtype.kind in "mM" or (
+        may_miss and values.dtype.kind in "iu" and values.itemsize == 8
+    )
+
+
+def _by_memory(values: Array) -> list[int]:
+    """The axes, slowest first, in the order in which the kernels number slices."""
+    return sorted(range(values.ndim), key=lambda axis: -(abs(values.strides[axis]) or math.inf))
+
+
+def windows(
+    space: Space, values: Array, request: Request, placing: Windows, compute: Compute
+) -> Array | None:
+    if not (has_work(values, request) and placing.is_moving and max(placing.sizes) < 2**28):
+        return None
+    order, q = _by_memory(values), request.q
+    result = np.empty((q.size, *(values.shape[axis] for axis in order)), request.dtype)
+    result = result.transpose(0, *(np.argsort(order) + 1))
+    (size,), (before,) = placing.sizes, placing.before
+    kernels.moving(
+        values, request, _nodata_bits(request), size, before, placing.least_count, result
+    )
+    return result.reshape(q.shape + values.shape)
+
+
+def groups(
+    space: Space, values: Array, request: Request, grouping: Groups, compute: Compute
+) -> Array | None:
+    (axis,), order, q = request.axes, _by_memory(values), request.q
+    if not (has_work(values, request) and grouping.count):
+        return None
+    # Whole rows are gathered faster than their keys are scattered.
+    row_length = math.prod(values.shape[i] for i in order[order.index(axis) + 1 :])
+    if row_length >= _SHORTEST_GATHERED_ROW or _lacks_a_key_for_missing(values, request):
+        return None
+    order.remove(axis)
+    result = np.empty((q.size, *(values.shape[i] for i in order), grouping.count), request.dtype)
+    kernels.grouped(values, request, _nodata_bits(request), grouping.labels, result)
+    result = result.transpose(0, *(np.argsort([*order, axis]) + 1))
+    return result.reshape(q.shape + result.shape[1:])
 
 
 def spread(
@@ -110,8 +153,8 @@ def summarise(space: Space, values: Array, request: Summary) -> Outcome | None:
     may_miss = any(x is not None for x in (request.where, request.mask, request.nodata))
     if statistic == "count" and not (may_miss or dtypes.has_nan(given)):
         return None
-    is_wide = given.kind in "iu" and given.itemsize == 8  # Neither doubles nor keys have room.
-    if is_wide and (may_miss or (statistic == "sum" and request.dtype.kind in "iu")):
+    is_whole_sum = statistic == "sum" and request.dtype.kind in "iu"  # Doubles hold only narrower.
+    if (is_whole_sum and given.itemsize == 8) or _lacks_a_key_for_missing(values, request):
         return None
     result, any_empty, is_empty, overflowed = kernels.summarise(
         values, request, _nodata_bits(request), 1
@@ -135,7 +178,7 @@ def blank(
     space: Space, values: Array, request: RobustRequest, least: Array, most: Array
 ) -> Array | None:
     is_rounded = values.dtype.kind in "iu" and values.itemsize == 8 and request.nodata is not None
-    if not _is_keyed(values.dtype) or is_rounded:
+    if not dtypes.has_keys(values.dtype) or is_rounded:
         return None
     result = np.empty_like(values, request.dtype)
     operands: tuple[Array, ...] = (result, values, least, most)
@@ -150,7 +193,7 @@ def extremes(space: Space, comparison: Comparison) -> Array | None:
     x1, x2, greater, dtype, _, out, where = comparison
     # The iterator casts without the GIL.
     all_dtypes = (dtype, *(x.dtype for x in (x1, x2, out) if x is not None))
-    if not _is_keyed(dtype) or any(dtypes.kind(one) not in "biuf" for one in all_dtypes):
+    if not dtypes.has_keys(dtype) or any(dtypes.kind(one) not in "biuf" for one in all_dtypes):
         return None
     return kernels.extremes(x1, x2, out, where, dtype, greater)
 

@@ -22,6 +22,18 @@ def quick_quantile(
     skips_nan: bool,
     /,
 ) -> Any: ...
+def moving(
+    values: Array,
+    request: Request,
+    nodata_bits: int | None,
+    window: int,
+    before: int,
+    least_count: int,
+    result: Array,
+) -> None: ...
+def grouped(
+    values: Array, request: Request, nodata_bits: int | None, labels: Array, result: Array
+) -> None: ...
 def spread(
     values: Array,
     request: Request,

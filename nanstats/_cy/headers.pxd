@@ -74,6 +74,9 @@ cdef extern from "network.hpp" nogil:
         T at(Py_ssize_t rank)
 
     void prefetch "__builtin_prefetch"(const void*)
+    unsigned long long without_lowest(unsigned long long bits, int n)
+    int count_ones "__builtin_popcountll"(unsigned long long)
+    int trailing_zeros "__builtin_ctzll"(unsigned long long)
     int leading_zeros "__builtin_clzll"(unsigned long long)
 
 cdef extern from "../_rules/formats.hpp" nogil:

@@ -362,4 +362,20 @@ struct Vec {
 
 #undef BY_WIDTH
 
+// `bits` without its lowest `n` ones. It has more than that.
+VEC_INLINE uint64_t without_lowest(uint64_t bits, int n) {
+#if defined(__BMI2__)
+    return _pdep_u64(~0ULL << n, bits);
+#else
+    uint64_t counts = bits - (bits >> 1 & 0x5555555555555555);
+    counts = (counts & 0x3333333333333333) + (counts >> 2 & 0x3333333333333333);
+    constexpr uint64_t EACH_BYTE = 0x0101010101010101;
+    uint64_t through = ((counts + (counts >> 4)) & 0x0f * EACH_BYTE) * EACH_BYTE;
+    int skipped = __builtin_ctzll((through + (127 - n) * EACH_BYTE) & 128 * EACH_BYTE) - 7;
+    bits &= ~0ULL << skipped;
+    for (n -= through << 8 >> skipped & 255; n; n--) bits &= bits - 1;
+    return bits;
+#endif
+}
+
 }  // namespace

@@ -101,13 +101,14 @@ def over_blocks(
     *,
     dropped: Axes = (),
     shrunk: Axes = (),
+    shrunk_to: int = 1,
     leading: tuple[int, ...] = (),
     meta: AnyArray = None,
 ) -> Lazy:
     """`function` of each block's operands, which have its chunks or a single one on each axis.
 
-    Its result lacks the `dropped` axes, has one item along the `shrunk` ones, and has `leading`
-    axes before all. Without `meta`, it is any object.
+    Its result lacks the `dropped` axes, has `shrunk_to` items along the `shrunk` ones, and has
+    `leading` axes before all. Without `meta`, it is any object.
     """
     ndim = max(x.ndim for x in arrays.values())
     new_axes = {-1 - i: n for i, n in enumerate(leading)}
@@ -126,7 +127,7 @@ def over_blocks(
         axes,
         *pairs,
         new_axes=new_axes,
-        adjust_chunks=chunks | dict.fromkeys(shrunk, 1),
+        adjust_chunks=chunks | dict.fromkeys(shrunk, shrunk_to),
         align_arrays=False,
         token=f"nanstats-{label}",
         meta=np.empty((0,) * len(axes), object) if meta is None else meta,

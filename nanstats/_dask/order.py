@@ -214,7 +214,7 @@ def is_long(reduction: Reduction) -> bool:
 
 def quantiles(reduction: Reduction) -> Lazy:
     a, request = reduction.a, reduction.bare_request
-    has_keys = dtypes.kind(a.dtype) in "biufmM" and a.itemsize <= 8 and request.q.dtype == float
+    has_keys = dtypes.has_keys(a.dtype) and request.q.dtype == float
     is_weighted = reduction.operands["weights"] is not None
     if is_long(reduction) and has_keys and not is_weighted and request.q.size:
         found = two_passes(*reduction.split(with_few_slices(a, request, a.itemsize)), request, [])

@@ -42,6 +42,7 @@ class CudaLibrary(Library):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
+        self.viewed_at_once = 0 if self.ordinal() is None else 2**24
         self._recipes: dict[Any, _Recipe] = {}
         self._log: list[gpu.Launched] | None = None
 

@@ -32,6 +32,9 @@ class CupyArrays(CudaLibrary):
     def allocate(self, shape: tuple[int, ...], dtype: Any) -> AnyArray:
         return cupy.ndarray(shape, dtype)
 
+    def windows(self, x: AnyArray, size: int, axis: int) -> AnyArray:
+        return cupy.lib.stride_tricks.sliding_window_view(x, size, axis)
+
     def to_numpy(self, x: AnyArray) -> Array:
         on_host: Array = cupy.asnumpy(x)
         return on_host

@@ -182,6 +182,9 @@ class JaxArrays(Library):
         view = np.asarray(x)
         return view.item() if _is_weak_scalar(x) else view
 
+    def put(self, x: AnyArray, index: tuple[Any, ...], part: AnyArray) -> AnyArray:
+        return x.at[index].set(part)
+
     def hand_over(self, name: str, x: AnyArray) -> Any:
         if isinstance(x, jax.core.Tracer):
             raise TypeError(f"{name} is traced by JAX, but the values are from another library")

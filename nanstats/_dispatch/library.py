@@ -96,6 +96,7 @@ class Library(Space):
 
 class NumpyArrays(Library):
     assigns_by_index = True
+    viewed_at_once = 2**19
 
     def __init__(self, warns: bool) -> None:
         super().__init__(np, "cpu", "cpu")

@@ -25,9 +25,11 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
 
 
 def stand_ins(arrays: Operands, dtype_of: Callable[[AnyArray], DType]) -> Operands:
-    """NumPy arrays without memory, whose values pass every check: q, weights, nodata or index."""
+    """NumPy arrays without memory, whose values pass every check of a parameter."""
     return {
-        name: np.broadcast_to(np.array(name != "index", dtype_of(x)), tuple(map(int, x.shape)))
+        name: np.broadcast_to(
+            np.array(name not in ("index", "labels"), dtype_of(x)), tuple(map(int, x.shape))
+        )
         for name, x in arrays.items()
     }
 

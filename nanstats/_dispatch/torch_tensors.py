@@ -59,6 +59,14 @@ class TorchTensors(CudaLibrary):
     def allocate(self, shape: tuple[int, ...], dtype: Any) -> AnyArray:
         return torch.empty(shape, dtype=dtype, device=self.device)
 
+    def take(self, x: AnyArray, positions: Array, axis: int) -> AnyArray:
+        # PyTorch cannot index the wider unsigned dtypes.
+        bits = x.view(getattr(torch, f"int{8 * x.itemsize}", x.dtype))
+        return bits.index_select(axis, self.from_numpy(positions)).view(x.dtype)
+
+    def windows(self, x: AnyArray, size: int, axis: int) -> AnyArray:
+        return x.unfold(axis, size, 1)
+
     def upload(self, x: Array) -> AnyArray:
         return torch.from_numpy(x).to(self.device, non_blocking=self.device.type == "cuda")
 

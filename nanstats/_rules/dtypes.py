@@ -68,6 +68,11 @@ def has_nan(dtype: DType) -> bool:
     return kind(dtype) in "fcmMO"
 
 
+def has_keys(dtype: DType) -> bool:
+    """Whether the kernels can order it."""
+    return kind(dtype) in "biufmM" and dtype.itemsize <= 8
+
+
 def bits(scalar: Any) -> int:
     """The bytes of a native 0-d array, as an unsigned number."""
     return int(scalar.view(f"u{scalar.itemsize}"))

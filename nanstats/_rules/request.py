@@ -112,6 +112,32 @@ def median_request(slicing: Slicing, dtype: DType) -> Request:
     return Request(axes, q, MEDIAN, True, dtype, dtype, True, *missing, None, slicing.reports_empty)
 
 
+class Windows(NamedTuple):
+    """The windows along the axes of a `Request`. Its dtype has a NaN."""
+
+    sizes: tuple[int, ...]
+    before: tuple[int, ...]
+    """How many positions of a window come before that of its result."""
+    least_count: int
+    mode: str = "constant"
+    """What lies beyond the ends, as `scipy.ndimage` names it."""
+    constant: Array | None = None
+    """None stands for missing."""
+
+    @property
+    def is_moving(self) -> bool:
+        """Whether they run along one axis, with nothing beyond its ends."""
+        return len(self.sizes) == 1 and self.mode == "constant" and self.constant is None
+
+
+class Groups(NamedTuple):
+    """The groups along the one axis of a `Request`. Its dtype has a NaN."""
+
+    labels: Array
+    """Contiguous, of 32 or 64 bits, and less than `count`."""
+    count: int  # type: ignore[assignment]
+
+
 class Comparison(NamedTuple):
     """A validated fmax or fmin. An operand without axes may be a NumPy array in any library."""
 
@@ -151,6 +177,26 @@ class Backend(Protocol):
 
     def quantiles(self, space: Space, values: AnyArray, request: Request) -> Outcome | None: ...
 
+    def windows(
+        self,
+        space: Space,
+        values: AnyArray,
+        request: Request,
+        placing: Windows,
+        compute: "Compute",
+    ) -> AnyArray | None:
+        """The axes of q, then those of the values. `compute` lets it build on a faster backend."""
+
+    def groups(
+        self,
+        space: Space,
+        values: AnyArray,
+        request: Request,
+        grouping: Groups,
+        compute: "Compute",
+    ) -> AnyArray | None:
+        """The axes of q, then those of the values with the groups in the place of the axis."""
+
     def spread(
         self,
         space: Space,
@@ -168,8 +214,7 @@ class Backend(Protocol):
 
     def robust(
         self, space: Space, values: AnyArray, request: RobustRequest, compute: "Compute"
-    ) -> Outcome | None:
-        """`compute` lets it build on the medians and moments of a faster backend."""
+    ) -> Outcome | None: ...
 
     def blank(
         self,

@@ -44,6 +44,8 @@ class Space:
     assigns_by_index = False
     """Whether `x[array] = ...` works, which the standard does not promise."""
 
+    viewed_at_once = 0
+    """How many `windows` are worth a call of the kernels. 0 if they would be copied."""
     is_lazy = False
     """Whether values cannot be looked at, because they are computed later."""
 
@@ -89,6 +91,26 @@ class Space:
     def sum_accurately(self, x: AnyArray, axes: tuple[int, ...] | None) -> AnyArray:
         wide = self.own_dtype(np.promote_types(self.dtype_of(x), np.float64))
         return self.xp.sum(x, axis=axes, dtype=wide)
+
+    def take(self, x: AnyArray, positions: Array, axis: int) -> AnyArray:
+        if self.xp is np:  # Its `take` would first copy all of a view.
+            is_dense = x.flags.c_contiguous and x.flags.aligned
+            return x.take(positions, axis) if is_dense else x[(slice(None),) * axis + (positions,)]
+        return self.xp.take(x, self.from_numpy(positions), axis=axis)
+
+    def put(self, x: AnyArray, index: tuple[Any, ...], part: AnyArray) -> AnyArray:
+        """`x` with a part replaced, in place if the library allows it."""
+        x[index] = part
+        return x
+
+    def windows(self, x: AnyArray, size: int, axis: int) -> AnyArray:
+        """Every run of `size` positions along `axis`, on a new last axis."""
+        if self.xp is np:
+            return np.lib.stride_tricks.sliding_window_view(x, size, axis)
+        runs = np.arange(x.shape[axis] - size + 1)[:, None] + np.arange(size)
+        shape = (*x.shape[:axis], *runs.shape, *x.shape[axis + 1 :])
+        taken = self.xp.reshape(self.take(x, runs.ravel(), axis), shape)
+        return self.xp.moveaxis(taken, axis + 1, -1)
 
     def from_numpy(self, x: Array) -> AnyArray:
         if self.xp is np:

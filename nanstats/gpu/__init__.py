@@ -25,7 +25,7 @@ class Kernels(Launcher):
     def _decline(self, *call: object) -> None:
         return None
 
-    fill = spread = robust = blank = _decline
+    fill = spread = robust = blank = windows = groups = _decline
 
 
 @cache

@@ -51,6 +51,7 @@ cdef struct Tuning:
     index_t longest_medium  # The longest slice that is selected from in cache, for few quantiles.
     index_t most_brackets  # With more quantiles, a long slice is counted into buckets.
     index_t largest_copy  # Longer arrays of keys are partitioned in place.
+    double window_scale  # Scales the longest window that is sorted in a lane.
     int patience  # Poor pivots that selection accepts before it bisects the range of keys.
     double margin  # Half the width of a long slice's bracket, in standard deviations.
 
@@ -59,6 +60,7 @@ cdef Tuning tuning = Tuning(
     longest_medium=1 << 15,
     most_brackets=8,
     largest_copy=1 << 16,
+    window_scale=1,
     patience=6,
     margin=3.3,
 )

@@ -185,7 +185,10 @@ cdef bytearray set_request(Job* job, request):
     set_quantiles(job, <Quantile*><char*>ordered, <double*>cnp.PyArray_DATA(q), q.size)
     job.source.skips_nan = request.skips_nan
     job.method = as_method(tuple(request.method))
-    job.interpolates, job.median = request.method.interpolates, request.is_median
+    # Integers become floats by an interpolation that goes nowhere.
+    job.interpolates = request.method.interpolates or (
+        job.source.kind != FLOAT and request.dtype.kind == "f")
+    job.median = request.is_median
     return ordered
 
 

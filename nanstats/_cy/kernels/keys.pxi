@@ -75,6 +75,16 @@ cdef inline int plane_count(const Source* source) noexcept nogil:
     return 1 + (source.planes[SHOWN].data != NULL) + (source.planes[HIDDEN].data != NULL)
 
 
+cdef inline bint may_be_missing(const Source* source) noexcept nogil:
+    return source.kind == FLOAT or source.has_nodata or plane_count(source) > 1
+
+
+cdef inline int exact_key_bytes(const Source* source) noexcept nogil:
+    """Wide enough that only missing values get the top key; but not for 64-bit integers."""
+    cdef bint needs_room = source.bits == 32 and source.kind != FLOAT and may_be_missing(source)
+    return 8 if source.bits == 64 or needs_room else 4
+
+
 cdef inline bint flat_slices(const Source* source) noexcept nogil:
     """Whether a row across the slices is fetched in one piece, which never overruns."""
     return plane_count(source) == source.planes[VALUES].slices.ndim == 1

@@ -12,9 +12,7 @@ cdef list summary_dtypes = QUICK_SUMMARY_DTYPES
 
 
 cdef inline int summary_key_bytes(const Summary* s) noexcept nogil:
-    cdef const Source* source = &s.job.source
-    cdef bint needs_room = source.bits == 32 and source.kind != FLOAT and s.has_missing
-    return 8 if s.statistic < MIN or source.bits == 64 or needs_room else 4
+    return 8 if s.statistic < MIN else exact_key_bytes(&s.job.source)
 
 
 cdef inline void merge_partials(const Summary* s, Partials all, Partials more,
@@ -100,7 +98,7 @@ cdef int run_summary(Summary* s) except -1:
     cdef Span everything = Span(0, job.slices)
     cdef index_t part, run, blocks
     job.interpolates, s.overflowed = False, False
-    s.has_missing = source.kind == FLOAT or source.has_nodata or plane_count(source) > 1
+    s.has_missing = may_be_missing(source)
     s.is_bare = has_bare_extrema(s)
     s.by_columns = interleaved(operand) if s.is_bare else (
         job.length < 24 or (interleaved(operand) and job.slices > 2))

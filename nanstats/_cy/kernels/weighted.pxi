@@ -3,15 +3,9 @@
 
 cdef struct Weighted:
     Job* job
-    index_t which
-    int threads
+    Ordering order
     int64_t* entries  # Positions of the valid values.
     double* sums  # The running sum before each batch of entries.
-    int64_t* scratch  # For short sorts.
-
-
-cdef inline bint interrupted(Weighted* w, index_t batch) noexcept nogil:
-    return batch % 256 == 255 and stopped(&w.job.call)
 
 
 cdef index_t list_valid(Weighted* w) noexcept nogil:
@@ -25,64 +19,18 @@ cdef index_t list_valid(Weighted* w) noexcept nogil:
         span = part_of(w.job.length, GATHER_BATCH, batch)
         for i in range(span.count):
             positions[i] = span.start + i
-        count = gather_keys(source, w.which, positions, span.count, <int64_t*>keys)
-        if count == POISONED or interrupted(w, batch):
+        count = gather_keys(source, w.order.which, positions, span.count, <int64_t*>keys)
+        if count == POISONED or interrupted(&w.job.call, batch):
             return POISONED
         before = n
         for i in range(span.count):
             w.entries[n] = positions[i]
             n += keys[i] != top
         for i in range(span.count if n - before < count else 0):
-            if keys[i] == top and gather_keys(source, w.which, &positions[i], 1, <int64_t*>one):
+            if keys[i] == top and gather_keys(source, w.order.which, &positions[i], 1, &one[0]):
                 w.entries[n] = positions[i]
                 n += 1
     return n
-
-
-cdef void sort_by_key(Weighted* w, int64_t* entries, index_t n) noexcept nogil:
-    """Sort positions by putting the leading bits of their keys above them.
-
-    Runs that those bits do not tell apart are sorted again, on the bits that follow.
-    """
-    cdef int64_t[GATHER_BATCH] keys
-    cdef int64_t least = Vec[int64_t].top(), most = Vec[int64_t].bottom(), prefix
-    cdef int position_bits = bit_length(w.job.length - 1), dropped
-    cdef index_t batches = ceil_div(n, GATHER_BATCH), batch, i, start = 0
-    cdef Span span
-    for batch in range(batches):
-        span = part_of(n, GATHER_BATCH, batch)
-        gather_keys(&w.job.source, w.which, entries + span.start, span.count, <int64_t*>keys)
-        key_range(<int64_t*>keys, span.count, &least, &most)
-        if interrupted(w, batch):
-            return
-    if least >= most:
-        return
-    dropped = max(0, bit_length(<uint64_t>most - <uint64_t>least) + position_bits - 63)
-    for batch in range(batches):
-        span = part_of(n, GATHER_BATCH, batch)
-        if batches > 1:
-            gather_keys(&w.job.source, w.which, entries + span.start, span.count, <int64_t*>keys)
-        for i in range(span.count):
-            entries[span.start + i] |= <int64_t>(
-                (<uint64_t>clamp(keys[i], least, most) - <uint64_t>least)
-                >> dropped << position_bits)
-        if interrupted(w, batch):
-            return
-    if n <= tuning.largest_copy:
-        finish_part(&w.job.call, Part(entries, n, Wanted(NULL, 0, n, 0, entries), tuning.patience),
-                    w.scratch)
-    else:
-        sort_keys(&w.job.call, w.threads, entries, n)
-    while start < n and atomic_get(&w.job.call.status) == RUNNING:
-        prefix, i = entries[start] >> position_bits, start
-        while i < n and entries[i] >> position_bits == prefix:
-            entries[i] ^= prefix << position_bits
-            i += 1
-        if dropped and i - start > 1:
-            sort_by_key(w, entries + start, i - start)
-        if start >> 17 != i >> 17:
-            stopped(&w.job.call)
-        start = i
 
 
 cdef double accumulate(Weighted* w, index_t n, index_t batch, double* sums) noexcept nogil:
@@ -91,7 +39,7 @@ cdef double accumulate(Weighted* w, index_t n, index_t batch, double* sums) noex
     cdef Span span = part_of(n, GATHER_BATCH, batch)
     cdef double total = w.sums[batch]
     cdef index_t i
-    if gather_keys(&w.job.weights, w.which, w.entries + span.start, span.count,
+    if gather_keys(&w.job.weights, w.order.which, w.entries + span.start, span.count,
                    <int64_t*>keys) < span.count:
         return INFINITY
     decode_doubles(&w.job.weights, <int64_t*>keys, span.count, sums)
@@ -113,16 +61,16 @@ cdef void reduce_weighted_slice(Weighted* w) noexcept nogil:
     cdef double[GATHER_BATCH] sums
     cdef int64_t[MOST_WORDS] key
     cdef double valid = n, total = 0
-    sort_by_key(w, w.entries, max(n, 0))
+    sort_by_key(&w.order, w.entries, max(n, 0))
     w.sums[0], key[0] = 0, 0
     for batch in range(batches):
-        if atomic_get(&job.call.status) != RUNNING or interrupted(w, batch):
+        if atomic_get(&job.call.status) != RUNNING or interrupted(&w.job.call, batch):
             return
         total = w.sums[batch + 1] = accumulate(w, n, batch, sums)
     if n > 0 and not 0 < total < INFINITY:
         atomic_set(&job.call.status, BAD_WEIGHTS)
         return
-    report_empty(job, Span(w.which, 1), &valid)
+    report_empty(job, Span(w.order.which, 1), &valid)
     batch = 0
     for i in range(job.n_quantiles):
         if n > 0:
@@ -136,8 +84,8 @@ cdef void reduce_weighted_slice(Weighted* w) noexcept nogil:
                 sums[at % GATHER_BATCH], total, job.quantiles[i].q
             ):
                 at += 1
-            gather_keys(&job.source, w.which, w.entries + at, 1, <int64_t*>key)
-        finish(job, result_at(job, &job.quantiles[i], w.which), 1, <int64_t*>key, <int64_t*>key,
+            gather_keys(&job.source, w.order.which, w.entries + at, 1, <int64_t*>key)
+        finish(job, result_at(job, &job.quantiles[i], w.order.which), 1, <int64_t*>key, <int64_t*>key,
                NULL, &valid)
 
 
@@ -148,16 +96,19 @@ cdef inline bint shares_each_slice(const Job* job) noexcept nogil:
 cdef void work_on_weighted(void* work, Tasks* tasks) noexcept nogil:
     cdef Job* job = <Job*>work
     cdef Pool pool = new_pool(tasks.call)
-    cdef Weighted w = Weighted(
-        job, 0, job.call.threads if shares_each_slice(job) else 1,
-        <int64_t*>allocate(&pool, job.length * sizeof(int64_t)),
-        <double*>allocate(&pool, (job.length // GATHER_BATCH + 2) * sizeof(double)),
+    cdef Ordering order = Ordering(
+        &job.call, &job.source, 0, NULL, job.length,
+        job.call.threads if shares_each_slice(job) else 1,
         allocate_for_parts(&pool, job.length, <int64_t*>NULL))
+    cdef Weighted w = Weighted(
+        job, order,
+        <int64_t*>allocate(&pool, job.length * sizeof(int64_t)),
+        <double*>allocate(&pool, (job.length // GATHER_BATCH + 2) * sizeof(double)))
     cdef Span mine
     cdef index_t task
     while not pool.failed and claim(tasks, &task):
         mine = part_of(job.slices, job.task_size, task)
-        for w.which in range(mine.start, mine.start + mine.count):
+        for w.order.which in range(mine.start, mine.start + mine.count):
             reduce_weighted_slice(&w)
     release(&pool)
 

@@ -1,0 +1,196 @@
+"""Moving, filtered and grouped medians and quantiles."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from nanstats._api.docs import documented
+from nanstats._api.local import Filter, Grouped, Moving
+from nanstats._dispatch import call
+
+
+@documented
+def move_median(
+    a: ArrayLike,
+    window: int,
+    min_count: int | None = None,
+    axis: int = -1,
+    *,
+    center: bool = False,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """The median of a moving window, ignoring NaN. It takes the place of bottleneck's.
+
+    Parameters
+    ----------
+    {a}
+    {window}
+    {where, nodata}
+
+    Returns
+    -------
+    array
+        Of the shape of `a`. Integers and booleans give float64.
+
+    Examples
+    --------
+    >>> nanstats.move_median([1, 5, np.nan, 2, 8], 3, min_count=2)
+    array([nan, 3. , 3. , 3.5, 5. ])
+    """
+    operands = {"a": a, "q": None, "where": where, "nodata": nodata, "out": None}
+    return call(Moving(None, window, min_count, axis, center), operands)
+
+
+@documented
+def move_quantile(
+    a: ArrayLike,
+    q: ArrayLike,
+    window: int,
+    min_count: int | None = None,
+    axis: int = -1,
+    *,
+    center: bool = False,
+    method: str = "linear",
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """Quantiles of a moving window, ignoring NaN.
+
+    Parameters
+    ----------
+    {a}
+    q : array_like of float
+        From 0 to 1, in at most two dimensions.
+    {window}
+    {method}
+    {where, nodata}
+
+    Returns
+    -------
+    array
+        The axes of `q`, then those of `a`. The dtype is that of `nanquantile`, or
+        float64 if that has no NaN.
+
+    Examples
+    --------
+    >>> nanstats.move_quantile([1, 5, 3, 2, 8], [0, 1], 3, center=True)
+    array([[nan,  1.,  2.,  2., nan],
+           [nan,  5.,  5.,  8., nan]])
+    """
+    operands = {"a": a, "q": q, "where": where, "nodata": nodata, "out": None}
+    return call(Moving(str(method), window, min_count, axis, center), operands)
+
+
+@documented
+def nanmedian_filter(
+    a: ArrayLike,
+    size: int | Sequence[int],
+    *,
+    mode: str = "reflect",
+    cval: Any = math.nan,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """The median of a box around each entry, ignoring NaN.
+
+    Boxes are placed as in `scipy.ndimage.median_filter`. Of an even number of values,
+    this takes the mean of the middle two, where that takes the upper.
+
+    Parameters
+    ----------
+    {a}
+    size : int or sequence of int
+        Of the box, along all axes or along each.
+    mode : str, optional
+        What lies beyond the edges: 'reflect', 'mirror', 'nearest', 'wrap' or 'constant'.
+    cval : scalar, optional
+        The constant. By default, nothing lies there.
+    {where, nodata}
+
+    Returns
+    -------
+    array
+        Of the shape of `a`. Integers and booleans give float64.
+
+    Examples
+    --------
+    >>> nanstats.nanmedian_filter([[1, 90, 3], [np.nan, 2, 4]], 3, mode="constant")
+    array([[2. , 3. , 3.5],
+           [2. , 3. , 3.5]])
+    """
+    operands = {"a": a, "cval": cval, "where": where, "nodata": nodata, "out": None}
+    return call(Filter(size, mode), operands)
+
+
+@documented
+def group_nanmedian(
+    a: ArrayLike,
+    labels: ArrayLike,
+    axis: int = -1,
+    *,
+    num_labels: int | None = None,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """The median of each group, ignoring NaN.
+
+    Parameters
+    ----------
+    {a}
+    {labels}
+    {where, nodata}
+
+    Returns
+    -------
+    array
+        With the groups in the place of `axis`. An empty group gives NaN. Integers and
+        booleans give float64.
+
+    Examples
+    --------
+    >>> nanstats.group_nanmedian([1, 7, 3, np.nan, 99], [2, 0, 2, 0, -1])
+    array([ 7., nan,  2.])
+    """
+    operands = {"a": a, "labels": labels, "q": None, "where": where, "nodata": nodata, "out": None}
+    return call(Grouped(None, axis, num_labels), operands)
+
+
+@documented
+def group_nanquantile(
+    a: ArrayLike,
+    labels: ArrayLike,
+    q: ArrayLike,
+    axis: int = -1,
+    *,
+    num_labels: int | None = None,
+    method: str = "linear",
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """Quantiles of each group, ignoring NaN.
+
+    Parameters
+    ----------
+    {a}
+    q : array_like of float
+        From 0 to 1, in at most two dimensions.
+    {labels}
+    {method}
+    {where, nodata}
+
+    Returns
+    -------
+    array
+        The axes of `q`, then those of `a` with the groups in the place of `axis`. An empty
+        group gives NaN. The dtype is that of `nanquantile`, or float64 if that has no NaN.
+
+    Examples
+    --------
+    >>> nanstats.group_nanquantile([1, 10, 3, 20], [0, 1, 0, 1], 0.25)
+    array([ 1.5, 12.5])
+    """
+    operands = {"a": a, "labels": labels, "q": q, "where": where, "nodata": nodata, "out": None}
+    return call(Grouped(str(method), axis, num_labels), operands)

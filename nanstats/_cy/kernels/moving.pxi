@@ -1,0 +1,100 @@
+# What the moving quantiles share. A job's slices are series, and each position has a result.
+
+cdef struct Moving:
+    Job job
+    Operand results  # Those of the first quantile.
+    index_t row_bytes  # From one quantile's results to the next's.
+    index_t window, before, least_count
+    index_t width, steps  # The series and the results of each in a block.
+    index_t blocks_in_task
+
+
+cdef inline index_t count_blocks(const Moving* m) noexcept nogil:
+    return ceil_div(m.job.slices, m.width) * ceil_div(m.job.length, m.steps)
+
+
+cdef inline void find_block(const Moving* m, index_t block, Span* series,
+                            Span* steps) noexcept nogil:
+    """Blocks that are adjacent in memory have adjacent numbers."""
+    cdef index_t across = ceil_div(m.job.slices, m.width), along = ceil_div(m.job.length, m.steps)
+    cdef bint is_across = interleaved(&m.job.source.planes[VALUES])
+    series[0] = part_of(m.job.slices, m.width, block % across if is_across else block // along)
+    steps[0] = part_of(m.job.length, m.steps, block // across if is_across else block % along)
+
+
+cdef void load_windows(const Moving* m, Span series, Span steps, index_t pitch, key_t* panel,
+                       key_t* keys, key_t* valid) noexcept nogil:
+    """Keys for the windows of `steps`, `pitch` apart along a series, and a count for each key.
+
+    With a pitch of 1 there is one series. What lies beyond its ends is missing.
+    """
+    cdef index_t start = steps.start - m.before, total = steps.count + m.window - 1
+    cdef index_t first = max(0, -start), count = min(total, m.job.length - start) - first, i
+    cdef index_t lanes = Vec[key_t].lanes()
+    cdef Lookahead idle = idle_lookahead()
+    cdef Block block
+    block.ahead = &idle
+    if pitch == 1:
+        fetch(&block, &m.job.source, False, series, Span(start + first, count), False, panel,
+              round_up(count, lanes) + lanes)
+    else:
+        fetch(&block, &m.job.source, True, Span(start + first, count), series, False, panel, pitch)
+    convert(&m.job.source, &block, Sweep(0, 0, False, 1, ceil_div(count * pitch, lanes)),
+            keys + first * pitch, valid + first * pitch)
+    for i in range(first * pitch):
+        keys[i], valid[i] = Vec[key_t].top(), 0
+    for i in range((first + count) * pitch, total * pitch + lanes):
+        keys[i], valid[i] = Vec[key_t].top(), 0
+
+
+cdef inline char* place_of(const Moving* m, index_t series, index_t step) noexcept nogil:
+    return (<char*>m.results.data + offset_of(&m.results.slices, series)
+            + step * m.results.positions.strides[0])
+
+
+cdef inline void put_apart(const item_t* items, index_t n, char* to, index_t stride) noexcept nogil:
+    cdef index_t i
+    for i in range(n):
+        (<item_t*>(to + i * stride))[0] = items[i]
+
+
+cdef void put_results(const Moving* m, const char* items, index_t n, char* to,
+                      index_t stride) noexcept nogil:
+    if m.results.itemsize == 2:
+        put_apart(<const uint16_t*>items, n, to, stride)
+    elif m.results.itemsize == 4:
+        put_apart(<const uint32_t*>items, n, to, stride)
+    else:
+        put_apart(<const uint64_t*>items, n, to, stride)
+
+
+cdef bint suits_short_windows(const Moving* m) noexcept nogil:
+    """Sorting each window costs about its length; each quantile's walk through ranks does not."""
+    cdef double lanes = 8 * VEC_BYTES // max(m.job.source.bits, 16)
+    cdef double longest = 4.5 * lanes * (0.6 + 0.4 * m.job.n_quantiles)
+    if VEC_BYTES < 64 and m.job.source.bits == 64:  # There is no minimum of such lanes.
+        longest *= 0.7
+    return m.window <= min(longest * tuning.window_scale, 1024.0)
+
+
+def moving(cnp.ndarray values, request, nodata_bits, index_t window, index_t before,
+           index_t least_count, cnp.ndarray result):
+    """Fill `result`, which has an axis for q and then the shape of the values."""
+    cdef Moving m
+    cdef AxisOrder kept, along
+    cdef uint64_t axes = set_slices(&m.job, &kept, values, request, nodata_bits, None, True)
+    cdef double seconds = 1e-9 * values.size * min(window, 40) / 5 * request.q.size
+    cdef Worker worker = work_on_long_windows
+    _kept_alive = set_request(&m.job, request)
+    set_result(&m.job, request.dtype, NULL)
+    order_axes(&along, values, axes, False)
+    plan_operand(&m.results, result[0], &kept, &along, NULL)
+    m.row_bytes, m.window, m.before, m.least_count = result.strides[0], window, before, least_count
+    begin_call(&m.job.call, seconds)
+    if suits_short_windows(&m):
+        worker = plan_short_windows(&m)
+    else:
+        plan_long_windows(&m)
+    m.blocks_in_task = max(1, min((1 << 16) // (m.width * m.steps),
+                                  count_blocks(&m) // (4 * m.job.call.threads)))
+    run_tasks(&m.job.call, seconds, ceil_div(count_blocks(&m), m.blocks_in_task), worker, &m)

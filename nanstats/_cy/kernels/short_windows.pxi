@@ -1,0 +1,89 @@
+# Short windows: one in each lane of a vector, sorted as short slices are.
+
+cdef inline void stack_windows(const Moving* m, const key_t* keys, const key_t* valid,
+                               index_t pitch, index_t n, key_t* tiles,
+                               key_t* counts) noexcept nogil:
+    """The `n` windows that start side by side at `keys`. Too few values count as none."""
+    cdef index_t lanes = Vec[key_t].lanes(), window = m.window, at = 0, row
+    cdef Vec[key_t] zero = Vec[key_t].splat(0), count
+    cdef Vec[key_t] least = Vec[key_t].splat(<key_t>m.least_count)
+    while at < n:
+        count = zero
+        for row in range(window):
+            Vec[key_t].load(keys + at + row * pitch).store(tiles + at * window + row * lanes)
+            count = count + Vec[key_t].load(valid + at + row * pitch)
+        count.replace(least.above(count) | Vec[key_t].iota().above(
+            Vec[key_t].splat(<key_t>(n - at - 1))), zero).store(counts + at)
+        at += lanes
+
+
+cdef void finish_windows(const Moving* m, Job* tiled, key_t* tiles, const key_t* counts, index_t n,
+                         char* to, index_t stride, char* staged) noexcept nogil:
+    cdef index_t size = m.results.itemsize, row
+    cdef Census census = take_census(counts, n)
+    cdef Lookahead idle = idle_lookahead()
+    tiled.result, tiled.slices = staged, BATCH
+    if stride == size:
+        tiled.result, tiled.slices = to, m.row_bytes // size
+    sort_tiles(tiled, tiles, counts, n, census, &idle)
+    finish_tiles(tiled, Span(0, n), tiles, counts, census, &idle)
+    for row in range(0 if stride == size else tiled.n_quantiles):
+        put_results(m, staged + row * BATCH * size, n, to + row * m.row_bytes, stride)
+
+
+cdef void work_on_short_windows(key_t* work, Tasks* tasks) noexcept nogil:
+    cdef const Moving* m = <Moving*>work
+    cdef const Walk* across = &m.results.slices
+    cdef index_t lanes = Vec[key_t].lanes(), run = across.shape[across.ndim - 1]
+    cdef index_t batch = lanes * clamp(16384 // (m.window * VEC_BYTES), 1, BATCH // lanes)
+    cdef index_t pitch = 1 if m.width == 1 else round_up(m.width, lanes) + lanes
+    cdef index_t size = ((m.steps + m.window) * pitch + 3 * lanes) * sizeof(key_t)
+    cdef char[STACK_BYTES] stack
+    cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
+    cdef key_t* tiles = <key_t*>allocate(&pool, batch * m.window * sizeof(key_t))
+    cdef key_t* panel = <key_t*>allocate_zeros(&pool, plane_count(&m.job.source) * size)
+    cdef key_t* keys = <key_t*>allocate(&pool, size)
+    cdef key_t* valid = <key_t*>allocate(&pool, size)
+    cdef char* staged = <char*>allocate(&pool, m.job.n_quantiles * BATCH * m.results.itemsize)
+    cdef key_t[BATCH] counts
+    cdef Job tiled = m.job  # Its slices are windows.
+    cdef Feed feed = start_feed(tasks, count_blocks(m), m.blocks_in_task, 1)
+    cdef Span block, series, steps
+    cdef index_t step, at, n
+    tiled.length = m.window
+    while not pool.failed and advance(&feed, &block):
+        find_block(m, block.start, &series, &steps)
+        load_windows(m, series, steps, pitch, panel, keys, valid)
+        for step in range(0 if pitch == 1 else steps.count):
+            at = 0
+            while at < series.count:
+                n = min(batch, series.count - at, run - (series.start + at) % run)
+                stack_windows(m, keys + step * pitch + at, valid + step * pitch + at, pitch, n,
+                              tiles, <key_t*>counts)
+                finish_windows(m, &tiled, tiles, <key_t*>counts, n,
+                               place_of(m, series.start + at, steps.start + step),
+                               last_stride(across), staged)
+                at += n
+        for step in range(ceil_div(steps.count, batch) if pitch == 1 else 0):
+            at, n = step * batch, min(batch, steps.count - step * batch)
+            stack_windows(m, keys + at, valid + at, 1, n, tiles, <key_t*>counts)
+            finish_windows(m, &tiled, tiles, <key_t*>counts, n,
+                           place_of(m, series.start, steps.start + at),
+                           m.results.positions.strides[0], staged)
+    release(&pool)
+
+
+cdef Worker plan_short_windows(Moving* m) noexcept nogil:
+    """Lanes take adjacent steps of one series, or one step of adjacent series."""
+    cdef const Walk* across = &m.results.slices
+    cdef index_t key_bytes = max(m.job.source.bits, 16) // 8
+    cdef index_t run = across.shape[across.ndim - 1]
+    m.width, m.steps = 1, min(m.job.length, 8192 // key_bytes)
+    if run >= 12 and (interleaved(&m.job.source.planes[VALUES]) or m.job.length < 64):
+        m.width = min(m.job.slices, BATCH, 1024 // key_bytes)
+        m.steps = min(m.job.length, max(8192 // m.width, 4 * m.window))
+    if key_bytes == 2:
+        return <Worker>work_on_short_windows[int16_t]
+    if key_bytes == 4:
+        return <Worker>work_on_short_windows[int32_t]
+    return <Worker>work_on_short_windows[int64_t]
