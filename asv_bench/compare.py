@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from benchmarks.cases import CASES, Case, redrawn, sweep
+from benchmarks.cases import CASES, Case, redrawn, summarised, sweep
 from peers import Peer, peers
 
 import nanstats
@@ -101,11 +101,7 @@ def main() -> None:
             flush=True,
         )
     for name, found in ratios.items():
-        mean = np.exp(np.mean([np.log(ratio) for ratio, _ in found]))
-        worst, where = min(found)
-        print(
-            f"{name}: {len(found)} cases, geometric mean {mean:.1f}x, worst {worst:.1f}x ({where})"
-        )
+        print(f"{name}: {summarised(found)}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
-from benchmarks.cases import CASES, Case, redrawn, sweep
+from benchmarks.cases import CASES, Case, redrawn, summarised, sweep
 
 import nanstats
 
@@ -165,10 +165,7 @@ def main() -> None:
                 ratios["jax.jit against JAX"].append((times["JAX"] / seconds, case.name))
         print(line, "|", *(f"{name} {t * 1e3:.2f}" for name, t in times.items()), flush=True)
     for name, found in ratios.items():
-        mean, (worst, where) = np.exp(np.mean([np.log(ratio) for ratio, _ in found])), min(found)
-        print(
-            f"{name}: {len(found)} cases, geometric mean {mean:.1f}x, worst {worst:.1f}x ({where})"
-        )
+        print(f"{name}: {summarised(found)}")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 import torch
-from benchmarks.cases import GRADIENT_CASES, Case, redrawn
+from benchmarks.cases import GRADIENT_CASES, Case, redrawn, summarised
 from benchmarks.other_cases import calls
 
 import nanstats
@@ -110,11 +110,7 @@ def main() -> None:
             others = (f"{peer} {seconds / ours:.1f}x" for peer, seconds in times.items())
             print(f"{name:62}{ours * 1e3:9.4f} ms ", *others, flush=True)
     for family, found in ratios.items():
-        mean, (worst, where) = np.exp(np.mean([np.log(ratio) for ratio, _ in found])), min(found)
-        print(
-            f"{family}: {len(found)} cases, geometric mean {mean:.1f}x,",
-            f"worst {worst:.1f}x ({where})",
-        )
+        print(f"{family}: {summarised(found)}")
 
 
 if __name__ == "__main__":

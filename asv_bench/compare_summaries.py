@@ -15,7 +15,7 @@ import numbagg
 import numpy as np
 import reducers
 import scipy.stats
-from benchmarks.cases import Case, redrawn
+from benchmarks.cases import Case, redrawn, summarised
 from benchmarks.summary_cases import ROBUST, SUMMARIES, SUMMARY_CASES
 from compare import read, seconds_per_call
 from peers import Peer
@@ -138,11 +138,7 @@ def main() -> None:
             )
             print(f"{label:62}{figures}  {peer}", flush=True)
     for family, found in ratios.items():
-        mean, (worst, where) = np.exp(np.mean([np.log(ratio) for ratio, _ in found])), min(found)
-        print(
-            f"{family}: {len(found)} cases, geometric mean {mean:.1f}x,",
-            f"worst {worst:.1f}x ({where})",
-        )
+        print(f"{family}: {summarised(found)}")
 
 
 if __name__ == "__main__":

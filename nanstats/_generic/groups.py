@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nanstats._generic.table import filler
+from nanstats._rules import dtypes
 from nanstats._rules.request import Compute, Groups, Request
 from nanstats._rules.space import AnyArray, Array, Space
 
@@ -42,13 +43,16 @@ def groups(
             else xp.reshape(space.take(p, positions, axis), head + is_own.shape + tail)
             for p in (values, request.where, request.mask)
         )
-        if not is_own.all():
+        if not is_own.all() and space.assigns_by_index and dtypes.kind(space.dtype_of(x)) == "f":
+            spare = map(space.from_numpy, np.nonzero(~is_own))
+            x[*(slice(None),) * axis, *spare] = math.nan  # type: ignore[index]
+        elif not is_own.all():
             own = space.from_numpy(is_own.reshape(is_own.shape + (1,) * len(tail)))
             where = xp.broadcast_to(own, x.shape) if where is None else where & own  # type: ignore[union-attr]
         asked = request._replace(axes=(axis + 1,), where=where, mask=mask)
         return compute(lambda backend: backend.quantiles(space, x, asked)).result
 
-    most = max(_MOST_GATHERED, space.viewed_at_once) // max(1, math.prod(head + tail))
+    most = (space.viewed_at_once or _MOST_GATHERED) // max(1, math.prod(head + tail))
     batches, leading = list(_batches(sizes, most)), request.q.shape + head
     if space.assigns_by_index:
         result = space.empty((*leading, count, *tail), request.dtype)

@@ -7,15 +7,21 @@ ctypedef fused label_t:
 cdef enum:
     SCATTERED_AT_ONCE = 2048
 
+# A thread takes whole series if there are enough. Else all work on one, in two stages.
+cdef enum Stage:
+    WHOLE_SERIES, SCATTER, SELECT
+
 cdef struct Grouping:
     Job job  # Its slices are series.
     const void* labels
     bint has_wide_labels, has_missing
-    index_t groups, parts, groups_in_task, longest
+    index_t groups, parts, longest
+    Stage stage
+    index_t series
     # For each part of a series, where it puts each group's first key. Before the groups comes a
     # place for what has no label.
     index_t* starts
-    void* keys  # For each series, one for every position.
+    void* keys  # Of the shared series.
 
 
 cdef inline Span part_of_series(const Grouping* g, index_t part) noexcept nogil:
@@ -64,88 +70,109 @@ cdef inline void scatter_keys(const label_t* labels, const wide_t* keys, index_t
         cursors[label] += 1
 
 
-cdef void work_on_scatter(wide_t* work, Tasks* tasks) noexcept nogil:
-    cdef Grouping* g = <Grouping*>work
-    cdef const Source* source = &g.job.source
+# A worker's memory.
+cdef struct Grouper:
+    Job each  # Its slices are the groups of all series.
+    void* panel
+    void* scratch
+    index_t* cursors
+    Ranks ranks
+    Queue queue
+
+
+cdef void scatter_part(Grouping* g, Grouper* w, index_t series, index_t part,
+                       wide_t* to) noexcept nogil:
     cdef index_t pitch = SCATTERED_AT_ONCE + Vec[wide_t].lanes(), places = g.groups + 1, batch
-    cdef Pool pool = new_pool(tasks.call)
-    cdef wide_t* panel = <wide_t*>allocate(&pool, plane_count(source) * pitch * sizeof(wide_t))
-    cdef index_t* cursors = <index_t*>allocate(&pool, places * sizeof(index_t))
-    cdef Feed feed = start_feed(tasks, g.job.slices * g.parts, g.job.task_size, 1)
+    cdef wide_t* keys = <wide_t*>w.panel
     cdef Lookahead idle = idle_lookahead()
-    cdef Span now, mine, some
-    cdef wide_t* to
+    cdef Span mine = part_of_series(g, part), some
     cdef Block block
     block.ahead = &idle
-    while not pool.failed and advance(&feed, &now):
-        mine = part_of_series(g, now.start % g.parts)
-        to = <wide_t*>g.keys + now.start // g.parts * g.job.length
-        memcpy(cursors, g.starts + now.start % g.parts * places, places * sizeof(index_t))
-        for batch in range(ceil_div(mine.count, SCATTERED_AT_ONCE)):
-            some = part_of(mine.count, SCATTERED_AT_ONCE, batch)
-            some.start += mine.start
-            fetch(&block, source, False, Span(now.start // g.parts, 1), some,
-                  some.count >= Vec[wide_t].lanes(), panel, pitch)
-            encode_row(source, &block, 0, some.count, panel)
-            if g.has_wide_labels:
-                scatter_keys(<const int64_t*>g.labels + some.start, panel, some.count, cursors + 1,
-                             to)
-            else:
-                scatter_keys(<const int32_t*>g.labels + some.start, panel, some.count, cursors + 1,
-                             to)
-            if interrupted(&g.job.call, batch):
-                break
-    release(&pool)
+    memcpy(w.cursors, g.starts + part * places, places * sizeof(index_t))
+    for batch in range(ceil_div(mine.count, SCATTERED_AT_ONCE)):
+        some = part_of(mine.count, SCATTERED_AT_ONCE, batch)
+        some.start += mine.start
+        fetch(&block, &g.job.source, False, Span(series, 1), some,
+              some.count >= Vec[wide_t].lanes(), keys, pitch)
+        encode_row(&g.job.source, &block, 0, some.count, keys)
+        if g.has_wide_labels:
+            scatter_keys(<const int64_t*>g.labels + some.start, keys, some.count, w.cursors + 1, to)
+        else:
+            scatter_keys(<const int32_t*>g.labels + some.start, keys, some.count, w.cursors + 1, to)
+        if interrupted(&g.job.call, batch):
+            return
+
+
+cdef void select_in_groups(Grouping* g, Grouper* w, index_t series, Span groups,
+                           wide_t* scattered) noexcept nogil:
+    cdef index_t group, n, valid, i
+    cdef wide_t* keys
+    for group in range(groups.start, groups.start + groups.count):
+        if atomic_get(&g.job.call.status) != RUNNING:
+            return
+        keys = scattered + g.starts[group + 1]
+        n = g.starts[group + 2] if group + 1 < g.groups else g.job.length
+        valid = n = n - g.starts[group + 1]
+        for i in range(n if g.has_missing else 0):
+            valid -= keys[i] == Vec[wide_t].top()
+        finish_part(&g.job.call, Part(keys, n, plan_ranks(&w.ranks, &w.each, valid),
+                                      tuning.patience), <wide_t*>w.scratch)
+        enqueue_slice(&w.each, &w.queue, series * g.groups + group, &w.ranks, keys)
 
 
 cdef void work_on_groups(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef Grouping* g = <Grouping*>work
+    cdef index_t pitch = SCATTERED_AT_ONCE + Vec[wide_t].lanes(), task, series
     cdef Pool pool = new_pool(tasks.call)
-    cdef wide_t* scratch = allocate_for_parts(&pool, g.longest, work)
-    cdef Job each = g.job  # Its slices are the groups of all series.
-    cdef Feed feed = start_feed(tasks, g.job.slices * g.groups, g.groups_in_task, g.groups_in_task)
-    cdef index_t which, series, group, n, valid, i
-    cdef wide_t* keys
-    cdef Ranks ranks
-    cdef Queue queue
+    cdef wide_t* keys = <wide_t*>g.keys
+    cdef Grouper w
     cdef Span mine
-    each.slices, queue.count = feed.total, 0
-    allocate_ranks(&ranks, &each, &pool)
-    while not pool.failed and advance(&feed, &mine):
-        series, group = mine.start // g.groups, mine.start % g.groups
-        for which in range(mine.start, mine.start + mine.count):
-            keys = <wide_t*>g.keys + series * g.job.length + g.starts[group + 1]
-            n = g.starts[group + 2] if group + 1 < g.groups else g.job.length
-            valid = n = n - g.starts[group + 1]
-            for i in range(n if g.has_missing else 0):
-                valid -= keys[i] == Vec[wide_t].top()
-            finish_part(tasks.call, Part(keys, n, plan_ranks(&ranks, &each, valid),
-                                         tuning.patience), scratch)
-            enqueue_slice(&each, &queue, which, &ranks, work)
-            group += 1
-            if group == g.groups:
-                series, group = series + 1, 0
-    flush_queue(&each, &queue)
+    w.each, w.queue.count = g.job, 0
+    w.each.slices *= g.groups
+    w.panel = allocate(&pool, plane_count(&g.job.source) * pitch * sizeof(wide_t))
+    w.scratch = allocate_for_parts(&pool, g.longest, work)
+    w.cursors = <index_t*>allocate(&pool, (g.groups + 1) * sizeof(index_t))
+    allocate_ranks(&w.ranks, &w.each, &pool)
+    if g.stage == WHOLE_SERIES:
+        keys = <wide_t*>allocate(&pool, g.job.length * sizeof(wide_t))
+    while not pool.failed and claim(tasks, &task):
+        if g.stage == SCATTER:
+            scatter_part(g, &w, g.series, task, keys)
+        elif g.stage == SELECT:
+            select_in_groups(g, &w, g.series, part_of(g.groups, g.job.task_size, task), keys)
+        else:
+            mine = part_of(g.job.slices, g.job.task_size, task)
+            for series in range(mine.start, mine.start + mine.count):
+                scatter_part(g, &w, series, 0, keys)
+                select_in_groups(g, &w, series, Span(0, g.groups), keys)
+    flush_queue(&w.each, &w.queue)
     release(&pool)
 
 
 cdef void run_grouping(Grouping* g, wide_t* tag) noexcept nogil:
     cdef Job* job = &g.job
+    cdef Worker worker = <Worker>work_on_groups[wide_t]
     cdef int threads = job.call.threads
+    cdef bint shares_series = job.slices < 2 * threads or job.length > MOST_ITEMS_FOR_ONE_THREAD
     cdef Pool pool = new_pool(&job.call)
+    cdef index_t series
     # The parts' tables of starts must stay small beside the keys.
-    g.parts = clamp(ceil_div(threads, job.slices), 1, job.length // (4 * g.groups))
+    g.parts = clamp(threads if shares_series else 1, 1, job.length // (4 * g.groups))
     g.starts = <index_t*>allocate_zeros(&pool, g.parts * (g.groups + 1) * sizeof(index_t))
-    g.keys = allocate(&pool, job.slices * job.length * sizeof(wide_t))
-    job.task_size = max(1, (1 << 15) // job.length)
-    g.groups_in_task = max(1, (g.groups << 15) // (job.length + g.groups))
+    g.keys = allocate(&pool, shares_series * job.length * sizeof(wide_t))
     if not pool.failed:
         share_out(&job.call, threads, g.parts, work_on_label_counts, g)
         sizes_to_starts(g)
-        share_out(&job.call, threads, ceil_div(job.slices * g.parts, job.task_size),
-                  <Worker>work_on_scatter[wide_t], g)
-        share_out(&job.call, threads, ceil_div(job.slices * g.groups, g.groups_in_task),
-                  <Worker>work_on_groups[wide_t], g)
+    if shares_series:
+        job.task_size = max(1, (g.groups << 15) // (job.length + g.groups))
+        for series in range(job.slices):
+            g.series, g.stage = series, SCATTER
+            share_out(&job.call, threads, g.parts, worker, g)
+            g.stage = SELECT
+            share_out(&job.call, threads, ceil_div(g.groups, job.task_size), worker, g)
+    else:
+        g.stage, job.task_size = WHOLE_SERIES, max(1, (1 << 15) // (job.length + g.groups))
+        share_out(&job.call, threads, ceil_div(job.slices, job.task_size), worker, g)
     release(&pool)
 
 

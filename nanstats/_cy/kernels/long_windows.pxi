@@ -1,6 +1,9 @@
 # Long windows. A block of a few windows' length is sorted once, which gives each value a rank.
 # A window is then a set of ranks, and each step adds one, drops one, and moves a cursor a little.
 
+cdef enum:
+    MOST_SERIES = 16
+
 cdef struct RankedBlock:
     int64_t* keys  # By position.
     int64_t* counts  # First of each key, then of each window.
@@ -34,25 +37,26 @@ cdef void rank_block(const Moving* m, RankedBlock* b, Ordering* order,
         count -= leaving
 
 
-cdef void walk_block(const Moving* m, const RankedBlock* b, const Quantile* quantile, index_t steps,
+cdef void walk_block(const Moving* m, const RankedBlock* b, double q, index_t steps,
                      char* to) noexcept nogil:
-    cdef index_t stride = m.results.positions.strides[0], word = 0, below = 0, batch, rank, i
+    """The results are put side by side."""
+    cdef index_t word = 0, below = 0, batch, rank, i
     cdef const int32_t* leaving = b.ranks
     cdef const int32_t* entering = b.ranks + m.window - 1
     cdef const int64_t* ordered = b.ordered
     cdef Method method = m.job.method
-    cdef double q = quantile.q
-    cdef int64_t[BATCH] low, high, staged
+    cdef int64_t[BATCH] low, high
     cdef double[BATCH] valid, fraction
     cdef int32_t[BATCH] low_rank, gap
     cdef RankSet members
     cdef Position position
     cdef uint64_t* words = b.set_memory
+    cdef bint has_values = b.missing_rank > 64
     cdef uint64_t bits
     cdef Span part
     clear_rank_set(&members, words, b.missing_rank + 2)
     add_member(&members, words, b.missing_rank + 1)  # So that its word never empties.
-    for i in range(m.window - 1):
+    for i in range(m.window - 1 if has_values else 0):
         add_member(&members, words, leaving[i])
     for batch in range(ceil_div(steps, BATCH)):
         part = part_of(steps, BATCH, batch)
@@ -61,10 +65,10 @@ cdef void walk_block(const Moving* m, const RankedBlock* b, const Quantile* quan
             position = locate(method, valid[i], q)
             low_rank[i], fraction[i] = <int32_t>position.low, position.fraction
             gap[i] = <int32_t>(position.high - position.low)
-        for i in range(part.count):
+            low[i] = high[i] = 0
+        for i in range(part.count if has_values else 0):
             add_member(&members, words, entering[i])
             below += entering[i] >> 6 < word  # The members before the cursor's word.
-            low[i] = high[i] = 0
             if valid[i]:
                 while low_rank[i] < below:
                     word = word_beside(&members, word, False)
@@ -82,44 +86,75 @@ cdef void walk_block(const Moving* m, const RankedBlock* b, const Quantile* quan
             drop_member(&members, words, leaving[i])
             below -= leaving[i] >> 6 < word
         entering, leaving = entering + part.count, leaving + part.count
-        if stride == m.results.itemsize:
-            finish(&m.job, to, part.count, &low[0], &high[0], fraction, valid)
-        else:
-            finish(&m.job, <char*>staged, part.count, &low[0], &high[0], fraction, valid)
-            put_results(m, <char*>staged, part.count, to, stride)
-        to += part.count * stride
+        finish(&m.job, to + part.start * m.results.itemsize, part.count, &low[0], &high[0],
+               fraction, valid)
+
+
+cdef void put_block(const Moving* m, const char* staged, index_t pitch, Span series, Span steps,
+                    index_t row) noexcept nogil:
+    """A few steps of each series at a time, so that neighbours fill a cache line together."""
+    cdef index_t stride = m.results.positions.strides[0], size = m.results.itemsize, batch, i
+    cdef char* places[MOST_SERIES]
+    cdef Span part
+    for i in range(series.count):
+        places[i] = place_of(m, series.start + i, steps.start) + row * m.row_bytes
+    for batch in range(ceil_div(steps.count, 32)):
+        part = part_of(steps.count, 32, batch)
+        for i in range(series.count):
+            put_results(m, staged + (i * pitch + part.start) * size, part.count,
+                        places[i] + part.start * stride, stride)
 
 
 cdef void work_on_long_windows(void* work, Tasks* tasks) noexcept nogil:
     cdef Moving* m = <Moving*>work
-    cdef index_t most = m.steps + m.window + 3 * MOST_WORDS, size = most * sizeof(int64_t), i
+    cdef index_t pitch = odd_pitch(m.steps + m.window + 3 * MOST_WORDS, sizeof(int64_t))
+    cdef index_t size = pitch * sizeof(int64_t), table_bytes = m.width * pitch * m.results.itemsize
+    cdef bint is_staged = m.results.positions.strides[0] != m.results.itemsize
     cdef Pool pool = new_pool(tasks.call)
-    cdef int64_t* panel = <int64_t*>allocate_zeros(&pool, plane_count(&m.job.source) * size)
+    cdef int64_t* panel = <int64_t*>allocate_zeros(
+        &pool, plane_count(&m.job.source) * m.width * size)
+    cdef char* staged = <char*>allocate(
+        &pool, is_staged * (m.job.n_quantiles if m.width > 1 else 1) * table_bytes)
     cdef RankedBlock b = RankedBlock(
-        <int64_t*>allocate(&pool, size), <int64_t*>allocate(&pool, size), panel,
-        <int32_t*>allocate(&pool, most * sizeof(int32_t)), 0,
-        <uint64_t*>allocate(&pool, rank_set_words(most + 130) * sizeof(uint64_t)))
+        <int64_t*>allocate(&pool, size), <int64_t*>allocate(&pool, size),
+        <int64_t*>allocate(&pool, size), <int32_t*>allocate(&pool, pitch * sizeof(int32_t)), 0,
+        <uint64_t*>allocate(&pool, rank_set_words(pitch + 130) * sizeof(uint64_t)))
     cdef Ordering order = Ordering(tasks.call, NULL, 0, NULL, 0, 1,
-                                   allocate_for_parts(&pool, most, panel))
+                                   allocate_for_parts(&pool, pitch, panel))
     cdef Feed feed = start_feed(tasks, count_blocks(m), m.blocks_in_task, 1)
-    cdef const Quantile* quantile
+    cdef Lookahead idle = idle_lookahead()
+    cdef Block fetched
     cdef Span block, series, steps
+    cdef index_t i, k, row
+    cdef char* to
+    fetched.ahead = &idle
     while not pool.failed and advance(&feed, &block):
         find_block(m, block.start, &series, &steps)
-        load_windows(m, series, steps, 1, panel, b.keys, b.counts)
-        rank_block(m, &b, &order, steps.count)
-        for i in range(m.job.n_quantiles):
-            if atomic_get(&m.job.call.status) != RUNNING or (steps.count > 1 << 16
-                                                             and stopped(&m.job.call)):
-                break
-            quantile = &m.job.quantiles[i]
-            walk_block(m, &b, quantile, steps.count,
-                       place_of(m, series.start, steps.start) + quantile.row * m.row_bytes)
+        fetch(&fetched, &m.job.source, False, series, reach_of(m, steps), False, panel, pitch)
+        for i in range(series.count):
+            encode_windows(m, &fetched, i, steps, 1, b.keys, b.counts)
+            rank_block(m, &b, &order, steps.count)
+            for k in range(m.job.n_quantiles):
+                if steps.count > 1 << 16:
+                    stopped(tasks.call)
+                if atomic_get(&tasks.call.status) != RUNNING:
+                    break
+                row = m.job.quantiles[k].row
+                to = place_of(m, series.start + i, steps.start) + row * m.row_bytes
+                if is_staged:
+                    to = staged + (m.width > 1) * row * table_bytes + i * pitch * m.results.itemsize
+                walk_block(m, &b, m.job.quantiles[k].q, steps.count, to)
+                if is_staged and i + 1 == series.count:
+                    put_block(m, to - i * pitch * m.results.itemsize, pitch, series, steps, row)
     release(&pool)
 
 
 cdef void plan_long_windows(Moving* m) noexcept nogil:
     """Longer blocks sort less of the overlap, but spread a window's ranks more thinly."""
-    cdef index_t blocks = ceil_div(m.job.length, max(3 * m.window, BATCH))
+    cdef index_t blocks = ceil_div(m.job.length, max(3 * m.window, BATCH)), series_bytes
     blocks = max(blocks, ceil_div(m.job.call.threads, m.job.slices))
     m.width, m.steps = 1, ceil_div(m.job.length, blocks)
+    if interleaved(&m.job.source.planes[VALUES]):
+        series_bytes = 8 * (m.steps + m.window) * (1 + m.job.n_quantiles)
+        m.width = clamp(min((4 << 20) // series_bytes, m.job.slices * blocks // m.job.call.threads),
+                        1, min(MOST_SERIES, m.job.slices))

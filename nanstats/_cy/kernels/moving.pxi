@@ -22,28 +22,26 @@ cdef inline void find_block(const Moving* m, index_t block, Span* series,
     steps[0] = part_of(m.job.length, m.steps, block // across if is_across else block % along)
 
 
-cdef void load_windows(const Moving* m, Span series, Span steps, index_t pitch, key_t* panel,
-                       key_t* keys, key_t* valid) noexcept nogil:
+cdef inline Span reach_of(const Moving* m, Span steps) noexcept nogil:
+    """The positions that the windows of `steps` have within the series."""
+    cdef index_t start = max(0, steps.start - m.before)
+    cdef index_t end = min(m.job.length, steps.start + steps.count - 1 - m.before + m.window)
+    return Span(start, end - start)
+
+
+cdef void encode_windows(const Moving* m, const Block* block, index_t row, Span steps,
+                         index_t pitch, key_t* keys, key_t* valid) noexcept nogil:
     """Keys for the windows of `steps`, `pitch` apart along a series, and a count for each key.
 
-    With a pitch of 1 there is one series. What lies beyond its ends is missing.
+    `block` has their reach, from `row` on. What lies beyond a series is missing.
     """
-    cdef index_t start = steps.start - m.before, total = steps.count + m.window - 1
-    cdef index_t first = max(0, -start), count = min(total, m.job.length - start) - first, i
-    cdef index_t lanes = Vec[key_t].lanes()
-    cdef Lookahead idle = idle_lookahead()
-    cdef Block block
-    block.ahead = &idle
-    if pitch == 1:
-        fetch(&block, &m.job.source, False, series, Span(start + first, count), False, panel,
-              round_up(count, lanes) + lanes)
-    else:
-        fetch(&block, &m.job.source, True, Span(start + first, count), series, False, panel, pitch)
-    convert(&m.job.source, &block, Sweep(0, 0, False, 1, ceil_div(count * pitch, lanes)),
+    cdef Span reach = reach_of(m, steps)
+    cdef index_t lanes = Vec[key_t].lanes(), first = reach.start - steps.start + m.before, i
+    convert(&m.job.source, block, Sweep(row, 0, False, 1, ceil_div(reach.count * pitch, lanes)),
             keys + first * pitch, valid + first * pitch)
     for i in range(first * pitch):
         keys[i], valid[i] = Vec[key_t].top(), 0
-    for i in range((first + count) * pitch, total * pitch + lanes):
+    for i in range((first + reach.count) * pitch, (steps.count + m.window - 1) * pitch + lanes):
         keys[i], valid[i] = Vec[key_t].top(), 0
 
 

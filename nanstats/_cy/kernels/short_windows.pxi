@@ -50,10 +50,17 @@ cdef void work_on_short_windows(key_t* work, Tasks* tasks) noexcept nogil:
     cdef Feed feed = start_feed(tasks, count_blocks(m), m.blocks_in_task, 1)
     cdef Span block, series, steps
     cdef index_t step, at, n
-    tiled.length = m.window
+    cdef Lookahead idle = idle_lookahead()
+    cdef Block fetched
+    tiled.length, fetched.ahead = m.window, &idle
     while not pool.failed and advance(&feed, &block):
         find_block(m, block.start, &series, &steps)
-        load_windows(m, series, steps, pitch, panel, keys, valid)
+        if pitch == 1:
+            fetch(&fetched, &m.job.source, False, series, reach_of(m, steps), False, panel,
+                  size // sizeof(key_t))
+        else:
+            fetch(&fetched, &m.job.source, True, reach_of(m, steps), series, False, panel, pitch)
+        encode_windows(m, &fetched, 0, steps, pitch, keys, valid)
         for step in range(0 if pitch == 1 else steps.count):
             at = 0
             while at < series.count:
