@@ -1,7 +1,6 @@
 """Importing this module gives DataArray and Dataset a `.nanstats` accessor."""
 
-from collections.abc import Callable, Hashable
-from functools import partial
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,11 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from nanstats import (
+    group_nanmedian,
+    group_nanquantile,
     median,
+    move_median,
+    move_quantile,
     nanargmax,
     nanargmin,
     nancount,
@@ -17,6 +20,7 @@ from nanstats import (
     nanmax,
     nanmean,
     nanmedian,
+    nanmedian_filter,
     nanmin,
     nanquantile,
     nanstd,
@@ -65,8 +69,10 @@ class Accessor:
         *,
         keep_attrs: bool | None = None,
         where: Labelled = None,
-        new_dim: Hashable = None,
+        q: ArrayLike | None = None,
+        groups: xr.DataArray | None = None,
         is_reduced: bool = True,
+        by_name: bool = False,
         results: int = 1,
         **options: Any,
     ) -> Any:
@@ -75,21 +81,31 @@ class Accessor:
             if not isinstance(where, xr.DataArray):
                 raise TypeError(f"where must be a DataArray, not {type(where).__name__}")
             xr.align(labelled, where, join="exact", copy=False)
+        if q is not None:
+            options["q"] = q = np.asarray(q, np.float64)
+            if q.ndim > 1:
+                raise ValueError(f"q must be a number or one-dimensional, not of shape {q.shape}")
         if keep_attrs is None:  # Whatever this version of xarray and its options say.
             keep_attrs = bool(xr.Variable("x", [0], {"": 0}).max().attrs)
 
         def of_variable(variable: xr.Variable) -> list[xr.Variable]:
             axes = tuple(variable.get_axis_num([one for one in dims if one in variable.dims]))
             shown = {} if where is None else {"where": where.variable.set_dims(variable.dims).data}
-            found = function(variable.data, axis=axes, **shown, **options)
-            kept = [one for one in variable.dims if not (is_reduced and one in dims)]
-            kept = kept if new_dim is None else [new_dim, *kept]
+            along = {"dims": variable.dims} if by_name else {"axis": axes}
+            found = function(variable.data, **along, **shown, **options)
+            kept: list[Hashable] = ["quantile"] * np.ndim(options.get("q", 0))
+            for one in variable.dims:
+                kept += [one] if not (is_reduced and one in dims) else getattr(groups, "dims", ())
             attrs = variable.attrs if keep_attrs else None
             return [xr.Variable(kept, x, attrs) for x in (found if results > 1 else [found])]
 
         bare = labelled.coords.to_dataset()
         if is_reduced:
             bare = bare.drop_dims(dims, errors="ignore")
+        if q is not None:
+            bare = bare.assign_coords(quantile=q)
+        if groups is not None:
+            bare = bare.assign_coords(groups.coords)
         if isinstance(labelled, xr.DataArray):
             made = [
                 xr.DataArray(x, bare.coords, name=labelled.name)
@@ -117,13 +133,8 @@ class Accessor:
         self, q: ArrayLike, dim: Dims = None, *, skipna: bool | None = None, **options: Any
     ) -> Labelled:
         """See `nanstats.nanquantile`. `q` becomes the coordinate `quantile`."""
-        q = np.asarray(q, np.float64)
-        if q.ndim > 1:
-            raise ValueError(f"q must be a number or one-dimensional, not of shape {q.shape}")
-        function = partial(quantile if skipna is False else nanquantile, q=q)
-        new_dim = "quantile" if q.ndim else None
-        result = self._apply(function, dim, _WITH_TIMES, new_dim=new_dim, **options)
-        return result.assign_coords(quantile=q)
+        function = quantile if skipna is False else nanquantile
+        return self._apply(function, dim, _WITH_TIMES, q=q, **options)
 
     def count(self, dim: Dims = None, **options: Any) -> Labelled:
         """See `nanstats.nancount`."""
@@ -174,6 +185,48 @@ class Accessor:
         """See `nanstats.sigma_clip`."""
         function = _over_all(sigma_clip) if dim is None else sigma_clip
         return self._apply(function, dim, _NUMBERS, is_reduced=False, **options)
+
+    def move_median(self, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_median`."""
+        function = _along_one(move_median, window=window)
+        return self._apply(function, [dim], _WITH_TIMES, is_reduced=False, **options)
+
+    def move_quantile(self, q: ArrayLike, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_quantile`."""
+        function = _along_one(move_quantile, window=window)
+        return self._apply(function, [dim], _WITH_TIMES, q=q, is_reduced=False, **options)
+
+    def median_filter(self, size: Mapping[Hashable, int], **options: Any) -> Labelled:
+        """See `nanstats.nanmedian_filter`. `size` is by dimension."""
+
+        def function(a: Any, dims: list[Hashable], **options: Any) -> Any:
+            return nanmedian_filter(a, [size.get(dim, 1) for dim in dims], **options)
+
+        return self._apply(
+            function, list(size), _WITH_TIMES, is_reduced=False, by_name=True, **options
+        )
+
+    def _by_groups(self, function: Callable[..., Any], group: Any, **options: Any) -> Labelled:
+        group = group if isinstance(group, xr.DataArray) else self._labelled[group]
+        if group.ndim != 1 or group.name is None:
+            raise ValueError("group must be one-dimensional and have a name")
+        xr.align(self._labelled, group, join="exact", copy=False)
+        labels, values = group.variable.to_index().factorize(sort=True)
+        groups = xr.DataArray(values, {group.name: (group.name, values, group.attrs)}, [group.name])
+        function = _along_one(function, labels=labels, num_labels=len(values))
+        return self._apply(function, group.dims, _WITH_TIMES, groups=groups, **options)
+
+    def group_median(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nanmedian`. `group` is a DataArray, or a name like "time.day"."""
+        return self._by_groups(group_nanmedian, group, **options)
+
+    def group_quantile(self, group: Any, q: ArrayLike, **options: Any) -> Labelled:
+        """See `nanstats.group_nanquantile`, and `group_median`."""
+        return self._by_groups(group_nanquantile, group, q=q, **options)
+
+
+def _along_one(function: Callable[..., Any], **fixed: Any) -> Callable[..., Any]:
+    return lambda a, axis, **options: function(a, axis=axis[0], **fixed, **options)
 
 
 def _over_all(function: Callable[..., Any]) -> Callable[..., Any]:

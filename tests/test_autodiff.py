@@ -237,3 +237,17 @@ def test_functions_without_a_rule_refuse(name):
         getattr(nanstats, name)(*tracked([np.ones(3)]))
     with pytest.raises(TypeError, match="no gradient rule"):
         nanstats.vjp(getattr(nanstats, name), np.ones(3))
+
+
+def test_windows_and_groups_refuse_a_gradient():
+    for function in (
+        lambda x: nanstats.move_median(x, 2),
+        lambda x: nanstats.nanmedian_filter(x, 2),
+        lambda x: nanstats.group_nanmedian(x, [0, 0, 1]),
+    ):
+        with pytest.raises(RuntimeError, match="has none"):
+            function(torch.ones(3, requires_grad=True))
+        with pytest.raises(RuntimeError, match="has none"):
+            jax.grad(lambda x, function=function: function(x).sum())(jax.numpy.ones(3))
+    with pytest.raises(ValueError, match="num_labels must be given"):
+        jax.jit(nanstats.group_nanmedian)(jax.numpy.ones(3), jax.numpy.arange(3))

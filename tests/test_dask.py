@@ -191,6 +191,19 @@ def test_elementwise_functions_and_determinants(check, rng):
     assert nanstats.nanmedian(np.arange(4.0), where=x > 0).compute() == 2
 
 
+def test_windows_and_groups(check, rng):
+    a = modest(rng, (24, 11), "f4")
+    for window, center in [(1, False), (4, True), (5, True), (7, False), (24, False)]:
+        check(nanstats.move_median, a, window, 1, 0, center=center, where=rng.random(11) < 0.8)
+    check(lambda x: nanstats.move_quantile(x, [0.2, 0.7], 3, 2), a)
+    for mode in ("reflect", "mirror", "nearest", "wrap", "constant"):
+        for size in 2, (5, 3), (1, 30):
+            check(nanstats.nanmedian_filter, a, size, mode=mode)
+    labels = rng.integers(-1, 5, 24)
+    check(lambda x: nanstats.group_nanmedian(x, labels, 0), a)
+    check(lambda x: nanstats.group_nanquantile(x, labels[:11], [0.3], num_labels=7), a)
+
+
 def test_weights(check, rng):
     a, options = modest(rng, (5, 4, 30), "f8"), {"q": 0.4, "method": "inverted_cdf"}
     check(nanstats.nanquantile, a, axis=(1, 0), weights=rng.random((4, 5)), **options)

@@ -263,3 +263,16 @@ def test_a_repeated_call_sees_its_own_values_and_options(holder, check, rng, req
     nanstats.nanmedian(holder.put(a), 1)
     with pytest.raises(TypeError, match="axis"):
         nanstats.nanmedian(holder.put(a), 1.0)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "u2"])
+def test_windows_and_groups(holder, check, rng, dtype):
+    if np.dtype(dtype).name in holder.lacks:
+        pytest.skip("the library lacks the dtype")
+    a, labels = modest(rng, (12, 9), dtype), rng.integers(-1, 4, 12, "i4")
+    check(nanstats.move_median, a, 4, 2, 0, center=True)
+    check(nanstats.move_quantile, a, [0.25, 1], 3, method="lower")
+    check(nanstats.nanmedian_filter, a, (3, 2), where=a > 0)
+    check(nanstats.nanmedian_filter, a, 3, mode="constant")
+    check(nanstats.group_nanmedian, a, labels, 0, num_labels=5)
+    check(nanstats.group_nanquantile, a, labels.tolist()[:9], 0.75)

@@ -98,3 +98,19 @@ def test_reduce(dataset):
     ]:
         ours = split(rain).reduce(nanstats.nanmedian, *arguments)
         assert_like(ours, split(rain.compute()).reduce(np.nanmedian, *arguments), rain)
+
+
+@pytest.mark.filterwarnings("ignore:All-NaN")
+def test_windows_and_groups(dataset):
+    rain, whole = dataset.rain, dataset.rain.compute()
+    ours = dataset.nanstats.move_median("time", 6, min_count=2, center=True).rain
+    assert_like(ours, whole.rolling(time=6, min_periods=2, center=True).reduce(np.nanmedian), rain)
+    ours = rain.nanstats.move_quantile([0, 1], "time", 4).sel(quantile=1, drop=True)
+    assert_like(ours, whole.rolling(time=4).reduce(np.nanmax), rain)
+    expected = whole.copy(data=nanstats.nanmedian_filter(whole.values, (2, 1, 3), mode="wrap"))
+    assert_like(rain.nanstats.median_filter({"x": 3, "y": 2}, mode="wrap"), expected, rain)
+    for group in ("time.dayofweek", xr.DataArray([*"abc"] * 20, dims="time", name="kind")):
+        theirs = whole.groupby(group).reduce(np.nanmedian)
+        assert_like(rain.nanstats.group_median(group), theirs, rain)
+        ours = dataset.nanstats.group_quantile(group, [0.5, 1]).rain.sel(quantile=0.5, drop=True)
+        assert_like(ours, theirs, rain)

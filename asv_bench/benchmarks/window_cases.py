@@ -65,7 +65,10 @@ WINDOW_CASES = [
     *(WindowCase("move", n, _SERIES) for n in (3, 8, 21, 45, 100, 1000, 10_000)),
     *(WindowCase("move", n, Case("prices", walk, (2_000_000,), "f8", 0)) for n in (20, 250, 5000)),
     *(WindowCase("move", n, Case("series", noise, (3_000_000,), "f4", 0)) for n in (5, 60, 600)),
-    *(WindowCase("move", n, replace(_SERIES, quantiles=q)) for n, q in [(30, 1), (500, 1), (200, 5)]),
+    *(
+        WindowCase("move", n, replace(_SERIES, quantiles=q))
+        for n, q in [(30, 1), (500, 1), (200, 5)]
+    ),
     *(WindowCase("move", n, _CUBE) for n in (7, 31, 365)),
     WindowCase("move", 12, Case("table", table, (300_000, 8), "f8", 0)),
     WindowCase("move", 200, Case("table", table, (20_000, 130), "f8", 0)),
@@ -75,7 +78,10 @@ WINDOW_CASES = [
     WindowCase("filter", 5, Case("image", whole, (1100, 1300), "f8", None)),
     WindowCase("filter", 3, Case("satellite", scenes, (100, 110, 120), "u1", None)),
     *(WindowCase("filter", n, Case("signal", whole, (2_000_000,), "f8", None)) for n in (9, 501)),
-    *(WindowCase("group", n, Case("series", noise, (4_000_000,), "f8", 0)) for n in (10, 1000, 10**5)),
+    *(
+        WindowCase("group", n, Case("series", noise, (4_000_000,), "f8", 0))
+        for n in (10, 1000, 10**5)
+    ),
     WindowCase("group", 10**5, Case("series", noise, (1_000_000,), "f8", 0)),
     WindowCase("group", 300, Case("series", noise, (4_000_000,), "f4", 0, 3)),
     WindowCase("group", 365, replace(_CUBE, quantiles=1), True),
@@ -83,4 +89,4 @@ WINDOW_CASES = [
     WindowCase("group", 50, Case("table", table, (300_000, 8), "f8", 0)),
     WindowCase("group", 2000, Case("table", table, (100_000, 40), "f8", 0)),
     WindowCase("group", 24, Case("table", table, (400, 8760), "f8", 1), True),
-]  # fmt: skip
+]

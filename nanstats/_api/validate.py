@@ -150,7 +150,7 @@ def labels(given: Any, length: int) -> tuple[Array, int]:
     if count >= 2**40:
         raise ValueError(f"labels must count the groups from 0, but one is {count - 1}")
     is_narrow = values.itemsize <= 4 and count < 2**31
-    return np.require(values, np.int32 if is_narrow else np.int64, "CA"), count
+    return np.require(values, np.int32 if is_narrow else np.int64, ["C", "A"]), count
 
 
 def weights(

@@ -34,7 +34,7 @@ def _stand_ins(positions: Array, n: int, mode: str) -> Array:
         return positions.clip(0, n - 1)
     last = 2 * n - 1 - (mode == "mirror")
     positions = positions % (last + (mode == "reflect"))
-    return np.minimum(positions, last - positions)
+    return np.where(2 * positions > last, last - positions, positions)
 
 
 def _padded(space: Space, x: AnyArray, box: Box, mode: str, constant: Array) -> AnyArray:
@@ -70,10 +70,14 @@ def _in_box(
         constant = filler(HOST, request._replace(dtype=dtypes.selected_dtype(dtype)))
         if mode == "constant" and where is None and not dtypes.has_nan(dtype):
             where = xp.broadcast_to(space.from_numpy(np.array(True)), values.shape)
-    is_missing = np.array(placing.constant is None)
+    is_missing = placing.constant is None
     x, where, mask = (
         None if plane is None else _padded(space, plane, tuple(wider), mode, beyond)
-        for plane, beyond in [(values, constant), (where, ~is_missing), (request.mask, is_missing)]
+        for plane, beyond in [
+            (values, constant),
+            (where, np.array(not is_missing)),
+            (request.mask, np.array(is_missing)),
+        ]
     )
     asked = request._replace(where=where, mask=mask)
 

@@ -69,9 +69,7 @@ cdef void put_results(const Moving* m, const char* items, index_t n, char* to,
 cdef bint suits_short_windows(const Moving* m) noexcept nogil:
     """Sorting each window costs about its length; each quantile's walk through ranks does not."""
     cdef double lanes = 8 * VEC_BYTES // max(m.job.source.bits, 16)
-    cdef double longest = 4.5 * lanes * (0.6 + 0.4 * m.job.n_quantiles)
-    if VEC_BYTES < 64 and m.job.source.bits == 64:  # There is no minimum of such lanes.
-        longest *= 0.7
+    cdef double longest = (4.4 if VEC_BYTES == 64 else 6) * lanes * (0.6 + 0.4 * m.job.n_quantiles)
     return m.window <= min(longest * tuning.window_scale, 1024.0)
 
 

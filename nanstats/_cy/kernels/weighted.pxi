@@ -85,7 +85,7 @@ cdef void reduce_weighted_slice(Weighted* w) noexcept nogil:
             ):
                 at += 1
             gather_keys(&job.source, w.order.which, w.entries + at, 1, <int64_t*>key)
-        finish(job, result_at(job, &job.quantiles[i], w.order.which), 1, <int64_t*>key, <int64_t*>key,
+        finish(job, result_at(job, &job.quantiles[i], w.order.which), 1, &key[0], &key[0],
                NULL, &valid)
 
 
