@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pxi)
 
-.PHONY: build demo test test-gpu lint sanitize check-package clean
+.PHONY: build demo test test-gpu lint sanitize docs check-package clean
 .PHONY: bench bench-summaries bench-windows bench-dask bench-others bench-libraries bench-gpu asv
 .PRECIOUS: .venv/group-%
 
@@ -56,6 +56,10 @@ sanitize: .venv/group-build .venv/group-test
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 	$(PYTEST) --capture=sys -m "not large" --ignore tests/test_libraries.py --ignore tests/test_dispatch.py \
 	--ignore tests/test_autodiff.py --ignore tests/test_xarray.py
+
+# The manual, in build/html. `make test` runs its examples.
+docs: build .venv/group-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/html
 
 check-package: .venv/group-build
 	bash .ci/check-package "$$PWD/$(BIN)/python"

@@ -48,3 +48,10 @@ def test_fits_example(tmp_path):
     _, mean, median, clipped = (float(line.split()[-1]) for line in lines)
     assert clipped < median < 3 < 100 < mean
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_every_function_is_in_the_reference():
+    api, backends = ((ROOT / "docs" / f"{page}.md").read_text() for page in ("api", "backends"))
+    names = {name for name in nanstats.__all__ if name[0] != "_"}
+    assert {name for name in names if f"nanstats.{name}\n" not in api} == set()
+    assert {name for name in names if f"`{name}`" not in backends} == {"show_config", "vjp"}
