@@ -5,7 +5,7 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pxi)
 
 .PHONY: build demo test test-gpu lint sanitize docs check-package clean
-.PHONY: bench bench-summaries bench-windows bench-dask bench-others bench-libraries bench-gpu asv
+.PHONY: bench bench-report bench-summaries bench-windows bench-dask bench-others bench-libraries bench-gpu asv
 .PRECIOUS: .venv/group-%
 
 .venv/created:
@@ -73,6 +73,10 @@ bench-summaries: build .venv/group-bench
 
 bench-dask: build .venv/group-bench .venv/group-libraries
 	$(BIN)/python asv_bench/compare_dask.py $(ARGS)
+
+# Rewrites the figures in docs/performance.md, in about half an hour: make bench-report SEED=7
+bench-report: build .venv/group-bench .venv/group-libraries
+	$(BIN)/python asv_bench/report.py $(or $(SEED),1) $(ARGS)
 
 bench-windows: build .venv/group-bench
 	$(BIN)/python asv_bench/compare_windows.py $(ARGS)

@@ -3,30 +3,13 @@
 import argparse
 import re
 import time
-import warnings
-from collections import defaultdict
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from benchmarks.cases import CASES, Case, redrawn, summarised, sweep
-from peers import Peer, peers
-
-import nanstats
-
-SECONDS_PER_TIMING = 0.15
-
-
-def seconds_per_call(function: Peer, inputs: list[np.ndarray]) -> float:
-    """The median over passes through all inputs."""
-    time.sleep(0.05)  # The previous library's threads may still be spinning.
-    passes: list[float] = []
-    while len(passes) < 3 or sum(passes) < SECONDS_PER_TIMING:
-        start = time.perf_counter()
-        for a in inputs:
-            function(a)
-        passes.append(time.perf_counter() - start)
-    return float(np.median(passes)) / len(inputs)
+from benchmarks.cases import CASES, Case, redrawn, sweep
+from harness import Ratios, begin, seconds_per_call
+from peers import peers
 
 
 def agree(ours: Any, theirs: Any) -> bool:
@@ -71,21 +54,16 @@ def size_class(items: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="only cases that match this regex")
-    parser.add_argument("--fresh", type=int, metavar="SEED", help="draw new sizes for each case")
     parser.add_argument("--sweep", metavar="DTYPE", help="sweep the slice length instead")
     parser.add_argument("--quantiles", type=int, default=0, help="how many, in a sweep")
-    options = parser.parse_args()
-    rng = np.random.default_rng(options.fresh or 0)
+    options, rng = begin(parser)
     cases = sweep(options.sweep, options.quantiles) if options.sweep else CASES
     if options.fresh is not None:
         cases = [redrawn(case, rng) for case in cases]
 
-    warnings.simplefilter("ignore")
-    nanstats.show_config()
     print(*(f"{p} {version(p)}" for p in ("bottleneck", "numbagg", "reducers", "scipy")), sep=", ")
     print(f"\n{'nanoseconds per element':58}{'read':>7}{'ours':>8}{'peer':>8}{'ratio':>7}")
-    ratios = defaultdict(list)
+    ratios = Ratios()
     for case in cases:
         if not re.search(options.pattern, case.name):
             continue
@@ -93,15 +71,14 @@ def main() -> None:
         items = inputs[0].size
         theirs, peer = fastest_peer(case, inputs)
         ours, floor = seconds_per_call(case.run(), inputs), seconds_per_call(read, inputs)
-        ratios[size_class(items)].append((theirs / ours, case.name))
+        ratios[f"medians and quantiles, {size_class(items)}"][case.name] = theirs / ours
         scale = 1e9 / items
         print(
             f"{case.name:58}{floor * scale:7.2f}{ours * scale:8.3f}{theirs * scale:8.2f}"
             f"{theirs / ours:7.1f}  {peer}",
             flush=True,
         )
-    for name, found in ratios.items():
-        print(f"{name}: {summarised(found)}")
+    ratios.conclude()
 
 
 if __name__ == "__main__":

@@ -4,9 +4,6 @@ import argparse
 import math
 import os
 import re
-import time
-import warnings
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -18,13 +15,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
-from benchmarks.cases import CASES, Case, redrawn, summarised, sweep
+from benchmarks.cases import CASES, Case, redrawn, sweep
+from harness import Ratios, begin, seconds_per_call
 
 import nanstats
 
 Call = Callable[[], Any]
 GPU_ITEMS = 10**8
-SECONDS_PER_TIMING = 0.05
 
 
 def finished(call: Call) -> Any:
@@ -34,13 +31,8 @@ def finished(call: Call) -> Any:
     return result
 
 
-def seconds_per_call(call: Call) -> float:
-    times: list[float] = []
-    while sum(times) < SECONDS_PER_TIMING or (len(times) < 3 and sum(times) < 0.5):
-        start = time.perf_counter()
-        finished(call)
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+def timed(call: Call) -> float:
+    return seconds_per_call(finished, [call], 0.05)
 
 
 def tensor_of(case: Case, rng: np.random.Generator, device: str) -> torch.Tensor:
@@ -119,35 +111,30 @@ def time_peers(case: Case, tensor: torch.Tensor, peers: dict[str, Call]) -> dict
             lower = nanstats.nanquantile(tensor, 0.5, case.axis, method="lower", nodata=case.nodata)
             wanted = np.where(np.isnan(expected), np.nan, on_host(lower))
         if np.allclose(result, wanted, rtol=1e-2, atol=1e-2, equal_nan=True):
-            times[name] = seconds_per_call(peer)
+            times[name] = timed(peer)
     return times
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=["cpu", "cuda"])
-    parser.add_argument("pattern", nargs="?", default="", help="only cases that match this regex")
-    parser.add_argument("--fresh", type=int, metavar="SEED", help="draw new sizes for each case")
     parser.add_argument("--sweep", metavar="DTYPE", help="sweep the slice length instead")
-    options = parser.parse_args()
-    rng = np.random.default_rng(options.fresh or 0)
+    options, rng = begin(parser)
     cases = [
         replace(case if options.fresh is None else redrawn(case, rng), method="linear")
         for case in (sweep(options.sweep, 0) if options.sweep else CASES)
         if case.view is np.asarray and case.dtype[0] != "m" and math.prod(case.shape) >= 10**6
     ]
 
-    warnings.simplefilter("ignore")
     jax.config.update("jax_enable_x64", True)
-    nanstats.show_config()
     print(f"PyTorch {torch.__version__}, JAX {jax.__version__}")
     source = torch.ones(
         2**30 if options.device == "cuda" else 2**28, dtype=torch.uint8, device=options.device
     )
     copy = partial(source.clone().copy_, source)
-    bandwidth = 2 * source.nbytes / seconds_per_call(copy)
+    bandwidth = 2 * source.nbytes / timed(copy)
     print(f"A copy moves {bandwidth / 1e9:.0f} GB/s. Times are in ms; % is the share of that rate.")
-    ratios = defaultdict(list)
+    ratios = Ratios()
     for case in (case for case in cases if re.search(options.pattern, case.name)):
         tensor = tensor_of(case, rng, options.device)
         ours, peers = contenders(case, tensor)
@@ -155,17 +142,14 @@ def main() -> None:
         line = f"{replace(case, shape=tuple(tensor.shape)).name:56}"
         for name, call in ours.items():
             moved = tensor.nbytes + finished(call).nbytes
-            seconds = seconds_per_call(call)
+            seconds = timed(call)
             line += f" {name} {seconds * 1e3:.3f} ({moved / seconds / bandwidth:.0%})"
             if times:
-                ratios[f"{name} against the fastest"].append(
-                    (min(times.values()) / seconds, case.name)
-                )
+                ratios[f"{name} against the fastest"][case.name] = min(times.values()) / seconds
             if name == "jax.jit" and "JAX" in times:
-                ratios["jax.jit against JAX"].append((times["JAX"] / seconds, case.name))
+                ratios["jax.jit against JAX"][case.name] = times["JAX"] / seconds
         print(line, "|", *(f"{name} {t * 1e3:.2f}" for name, t in times.items()), flush=True)
-    for name, found in ratios.items():
-        print(f"{name}: {summarised(found)}")
+    ratios.conclude()
 
 
 if __name__ == "__main__":

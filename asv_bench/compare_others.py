@@ -2,9 +2,6 @@
 
 import argparse
 import re
-import time
-import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -12,10 +9,9 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 import torch
-from benchmarks.cases import GRADIENT_CASES, Case, redrawn, summarised
+from benchmarks.cases import GRADIENT_CASES, Case, redrawn
 from benchmarks.other_cases import calls
-
-import nanstats
+from harness import Ratios, begin, seconds_per_call
 
 Timed = Callable[[], Any]
 Contest = tuple[str, str, Timed, dict[str, Timed]]
@@ -42,14 +38,8 @@ ON_TENSORS = {
 }
 
 
-def seconds_per_call(call: Timed) -> float:
-    time.sleep(0.15)  # The previous library's threads may still be spinning.
-    times, end = [], time.perf_counter() + 0.1
-    while len(times) < 3 or time.perf_counter() < end:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+def timed(call: Timed) -> float:
+    return seconds_per_call(lambda _: call(), [None], 0.2)
 
 
 def forward_contests(rng: np.random.Generator, scale: float, pattern: str) -> Iterator[Contest]:
@@ -91,26 +81,21 @@ def gradient_contests(rng: np.random.Generator, fresh: bool, pattern: str) -> It
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="only cases that match this regex")
-    parser.add_argument("--fresh", type=int, metavar="SEED", help="draw new sizes")
-    options = parser.parse_args()
-    rng, fresh = np.random.default_rng(options.fresh or 0), options.fresh is not None
-    warnings.simplefilter("ignore")
-    nanstats.show_config()
-    ratios = defaultdict(list)
+    options, rng = begin(parser)
+    fresh = options.fresh is not None
+    ratios = Ratios()
     scale = 1.4 ** rng.uniform(-1, 1) if fresh else 1
     for contests in (
         forward_contests(rng, scale, options.pattern),
         gradient_contests(rng, fresh, options.pattern),
     ):
         for family, name, call, peers in contests:
-            times = {peer: seconds_per_call(peer_call) for peer, peer_call in peers.items()}
-            ours, best = seconds_per_call(call), min(times.values())
-            ratios[family].append((best / ours, name))
+            times = {peer: timed(peer_call) for peer, peer_call in peers.items()}
+            ours, best = timed(call), min(times.values())
+            ratios[family][name] = best / ours
             others = (f"{peer} {seconds / ours:.1f}x" for peer, seconds in times.items())
             print(f"{name:62}{ours * 1e3:9.4f} ms ", *others, flush=True)
-    for family, found in ratios.items():
-        print(f"{family}: {summarised(found)}")
+    ratios.conclude()
 
 
 if __name__ == "__main__":

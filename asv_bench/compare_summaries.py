@@ -3,8 +3,6 @@
 import argparse
 import re
 import time
-import warnings
-from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -15,9 +13,10 @@ import numbagg
 import numpy as np
 import reducers
 import scipy.stats
-from benchmarks.cases import Case, redrawn, summarised
+from benchmarks.cases import Case, redrawn
 from benchmarks.summary_cases import ROBUST, SUMMARIES, SUMMARY_CASES
-from compare import read, seconds_per_call
+from compare import read
+from harness import Ratios, begin, seconds_per_call
 from peers import Peer
 
 import nanstats
@@ -104,12 +103,8 @@ def fastest_peer(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="only cases that match this regex")
-    parser.add_argument("--fresh", type=int, metavar="SEED", help="draw new sizes for each case")
-    options = parser.parse_args()
-    rng, ratios = np.random.default_rng(options.fresh or 0), defaultdict(list)
-    warnings.simplefilter("ignore")
-    nanstats.show_config()
+    options, rng = begin(parser)
+    ratios = Ratios()
     print(f"\n{'nanoseconds per element':62}{'read':>7}{'ours':>8}{'peer':>8}{'ratio':>7}")
     for case in SUMMARY_CASES:
         case = case if options.fresh is None else redrawn(case, rng)
@@ -131,14 +126,19 @@ def main() -> None:
             ours = seconds_per_call(lambda a, f=function, axis=case.axis: f(a, axis), inputs)
             floor = seconds_per_call(read, inputs)
             if peer:
-                family = "small" if scale > 1e3 else name if name in ROBUST else "reductions"
-                ratios[family].append((theirs / ours, label))
+                family = (
+                    "reductions and robust, small"
+                    if scale > 1e3
+                    else name
+                    if name in ROBUST
+                    else "reductions"
+                )
+                ratios[family][label] = theirs / ours
             figures = (
                 f"{floor * scale:7.2f}{ours * scale:8.3f}{theirs * scale:8.2f}{theirs / ours:7.1f}"
             )
             print(f"{label:62}{figures}  {peer}", flush=True)
-    for family, found in ratios.items():
-        print(f"{family}: {summarised(found)}")
+    ratios.conclude()
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import argparse
 import re
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -12,11 +11,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import scipy.ndimage
-from benchmarks.cases import summarised
 from benchmarks.window_cases import WINDOW_CASES, WindowCase
-from compare import seconds_per_call
+from harness import Ratios, begin, seconds_per_call
 
-import nanstats
+FAMILIES = {"move": "moving windows", "filter": "filters", "group": "groups"}
 
 
 def peers(case: WindowCase, a: np.ndarray, labels: Any) -> dict[str, Callable[[], list[Any]]]:
@@ -82,23 +80,18 @@ def fastest_peer(case: WindowCase, a: np.ndarray, labels: Any) -> tuple[float, s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="only cases that match this regex")
-    parser.add_argument("--fresh", type=int, metavar="SEED", help="draw new sizes for each case")
-    options = parser.parse_args()
-    rng, ratios = np.random.default_rng(options.fresh or 0), defaultdict(list)
-    nanstats.show_config()
+    options, rng = begin(parser)
+    ratios = Ratios()
     print(f"\n{'nanoseconds per element':62}{'ours':>8}{'peer':>8}{'ratio':>7}")
     for case in (case for case in WINDOW_CASES if re.search(options.pattern, case.name)):
         case = case if options.fresh is None else case.redrawn(rng)
         a, labels = case.make(rng)
         theirs, peer = fastest_peer(case, a, labels)
         ours = seconds_per_call(lambda a, case=case, labels=labels: case.run(a, labels), [a])
-        for family in (case.kind, "all"):
-            ratios[family].append((theirs / ours, case.name))
+        ratios[FAMILIES[case.kind]][case.name] = theirs / ours
         figures = f"{ours * 1e9 / a.size:8.2f}{theirs * 1e9 / a.size:8.2f}{theirs / ours:7.1f}"
         print(f"{case.name:62}{figures}  {peer}", flush=True)
-    for family, found in ratios.items():
-        print(f"{family}: {summarised(found)}")
+    ratios.conclude()
 
 
 if __name__ == "__main__":

@@ -37,16 +37,25 @@ Labelled = Any
 Dims = Any
 """A name, several names, or None or `...` for all."""
 
-_NUMBERS = "biufcV"  # NumPy calls bfloat16 "V".
-_WITH_TIMES = _NUMBERS + "mM"
+_REALS = "biufV"  # NumPy calls bfloat16 "V".
+_NUMBERS = _REALS + "c"
+_WITH_TIMES = _REALS + "mM"
+_BY_DIMENSION = ("where", "weights", "mean")
+
+
+def _spread_over(variable: xr.Variable, name: str, x: xr.DataArray) -> Any:
+    """The data of an option, with the axes of the variable."""
+    if others := set(x.dims) - set(variable.dims):
+        raise ValueError(f"{name} has the dimensions {others}, which a variable lacks")
+    return x.variable.set_dims(dict(variable.sizes)).transpose(*variable.dims).data
 
 
 class Accessor:
     """The reductions of nanstats, by the names of dimensions.
 
-    Each method takes `keep_attrs` as xarray's do, `where` as a boolean DataArray, and the other
-    keywords of its function, such as `nodata`. Of a Dataset, variables without any of the
-    dimensions are kept as they are, and those that the statistic does not apply to are dropped.
+    Each method takes `keep_attrs` as xarray's do, and the keywords of its function, such as
+    `nodata`. `where`, `weights` and `mean` must be DataArrays. Of a Dataset, variables that the
+    statistic does not apply to are dropped.
     """
 
     def __init__(self, labelled: Labelled) -> None:
@@ -68,19 +77,23 @@ class Accessor:
         kinds: str,
         *,
         keep_attrs: bool | None = None,
-        where: Labelled = None,
+        skipna: bool | None = None,
         q: ArrayLike | None = None,
         groups: xr.DataArray | None = None,
         is_reduced: bool = True,
         by_name: bool = False,
+        keeps_others: bool = True,
         results: int = 1,
         **options: Any,
     ) -> Any:
         labelled, dims = self._labelled, self._dims(dim)
-        if where is not None:
-            if not isinstance(where, xr.DataArray):
-                raise TypeError(f"where must be a DataArray, not {type(where).__name__}")
-            xr.align(labelled, where, join="exact", copy=False)
+        if skipna is False or "keepdims" in options:
+            raise TypeError("keepdims is not offered, and skipna=False only by median and quantile")
+        arrays = {n: options.pop(n) for n in _BY_DIMENSION if options.get(n) is not None}
+        for name, x in arrays.items():
+            if not isinstance(x, xr.DataArray):
+                raise TypeError(f"{name} must be a DataArray, not {type(x).__name__}")
+            xr.align(labelled, x, join="exact", copy=False)
         if q is not None:
             options["q"] = q = np.asarray(q, np.float64)
             if q.ndim > 1:
@@ -90,7 +103,7 @@ class Accessor:
 
         def of_variable(variable: xr.Variable) -> list[xr.Variable]:
             axes = tuple(variable.get_axis_num([one for one in dims if one in variable.dims]))
-            shown = {} if where is None else {"where": where.variable.set_dims(variable.dims).data}
+            shown = {name: _spread_over(variable, name, x) for name, x in arrays.items()}
             along = {"dims": variable.dims} if by_name else {"axis": axes}
             found = function(variable.data, **along, **shown, **options)
             kept: list[Hashable] = ["quantile"] * np.ndim(options.get("q", 0))
@@ -102,6 +115,9 @@ class Accessor:
         bare = labelled.coords.to_dataset()
         if is_reduced:
             bare = bare.drop_dims(dims, errors="ignore")
+        left = set(labelled.dims) - set(dims if is_reduced else ())
+        if clash := left & {*["quantile"] * (q is not None), *getattr(groups, "dims", ())}:
+            raise ValueError(f"the result needs the name {clash.pop()!r}, which a dimension has")
         if q is not None:
             bare = bare.assign_coords(quantile=q)
         if groups is not None:
@@ -114,7 +130,7 @@ class Accessor:
             return made if results > 1 else made[0]
         variables = {}
         for name, array in labelled.data_vars.items():
-            if set(dims).isdisjoint(array.dims):
+            if keeps_others and set(dims).isdisjoint(array.dims):
                 variables[name] = [array.variable] * results
             elif array.dtype.kind in kinds:
                 variables[name] = of_variable(array.variable)
@@ -138,7 +154,7 @@ class Accessor:
 
     def count(self, dim: Dims = None, **options: Any) -> Labelled:
         """See `nanstats.nancount`."""
-        return self._apply(nancount, dim, _WITH_TIMES + "OSU", **options)
+        return self._apply(nancount, dim, _NUMBERS + "mMOSU", keeps_others=False, **options)
 
     def sum(self, dim: Dims = None, **options: Any) -> Labelled:
         """See `nanstats.nansum`."""
@@ -150,11 +166,11 @@ class Accessor:
 
     def var(self, dim: Dims = None, **options: Any) -> Labelled:
         """See `nanstats.nanvar`."""
-        return self._apply(nanvar, dim, _NUMBERS, **options)
+        return self._apply(nanvar, dim, _NUMBERS, keeps_others=False, **options)
 
     def std(self, dim: Dims = None, **options: Any) -> Labelled:
         """See `nanstats.nanstd`."""
-        return self._apply(nanstd, dim, _NUMBERS, **options)
+        return self._apply(nanstd, dim, _NUMBERS, keeps_others=False, **options)
 
     def min(self, dim: Dims = None, **options: Any) -> Labelled:
         """See `nanstats.nanmin`."""
@@ -174,17 +190,17 @@ class Accessor:
 
     def mad(self, dim: Dims = None, **options: Any) -> Labelled:
         """See `nanstats.nanmad`."""
-        return self._apply(nanmad, dim, _NUMBERS, **options)
+        return self._apply(nanmad, dim, _REALS, keeps_others=False, **options)
 
     def sigma_clipped_stats(self, dim: Dims = None, **options: Any) -> ClippedStats:
         """See `nanstats.sigma_clipped_stats`."""
         function = _over_all(sigma_clipped_stats) if dim is None else sigma_clipped_stats
-        return ClippedStats(*self._apply(function, dim, _NUMBERS, results=3, **options))
+        return ClippedStats(*self._apply(function, dim, _REALS, results=3, **options))
 
     def sigma_clip(self, dim: Dims = None, **options: Any) -> Labelled:
         """See `nanstats.sigma_clip`."""
         function = _over_all(sigma_clip) if dim is None else sigma_clip
-        return self._apply(function, dim, _NUMBERS, is_reduced=False, **options)
+        return self._apply(function, dim, _REALS, is_reduced=False, **options)
 
     def move_median(self, dim: Hashable, window: int, **options: Any) -> Labelled:
         """See `nanstats.move_median`."""
@@ -211,10 +227,16 @@ class Accessor:
         if group.ndim != 1 or group.name is None:
             raise ValueError("group must be one-dimensional and have a name")
         xr.align(self._labelled, group, join="exact", copy=False)
-        labels, values = group.variable.to_index().factorize(sort=True)
+        index, labelled = group.variable.to_index(), self._labelled
+        labels, values = index.factorize(sort=True)
+        values = values.set_names(index.names) if index.nlevels > 1 else values
+        if group.name in getattr(labelled, "data_vars", ()):
+            labelled = labelled.drop_vars(group.name)
         groups = xr.DataArray(values, {group.name: (group.name, values, group.attrs)}, [group.name])
         function = _along_one(function, labels=labels, num_labels=len(values))
-        return self._apply(function, group.dims, _WITH_TIMES, groups=groups, **options)
+        return Accessor(labelled)._apply(
+            function, group.dims, _WITH_TIMES, groups=groups, **options
+        )
 
     def group_median(self, group: Any, **options: Any) -> Labelled:
         """See `nanstats.group_nanmedian`. `group` is a DataArray, or a name like "time.day"."""

@@ -251,3 +251,15 @@ def test_windows_and_groups_refuse_a_gradient():
             jax.grad(lambda x, function=function: function(x).sum())(jax.numpy.ones(3))
     with pytest.raises(ValueError, match="num_labels must be given"):
         jax.jit(nanstats.group_nanmedian)(jax.numpy.ones(3), jax.numpy.arange(3))
+
+
+def test_windows_and_groups_inside_torch_compile():
+    def function(x):
+        smooth = nanstats.nanmedian_filter(nanstats.move_median(x, 2), 3)
+        return nanstats.group_nanmedian(smooth, [0, 1] * 4)
+
+    torch.compiler.reset()
+    x = torch.rand(8)
+    torch.testing.assert_close(
+        torch.compile(function, backend="eager", fullgraph=True)(x), function(x)
+    )

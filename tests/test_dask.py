@@ -151,6 +151,7 @@ def test_options_and_edges_of_summaries(check, rng):
     check(nanstats.nanvar, a, 0, mean=rng.random((1, 50)), rtol=1e-12)
     check(nanstats.nanmean, a.astype("f4"), 1, "f8", rtol=1e-12)
     check(nanstats.nanargmax, rng.integers(3, size=(9, 8, 7)), (2, 0))
+    check(nanstats.nanargmax, a[:, :3], 0, nodata=-9999)
     check(nanstats.nanmean, np.full(90, 1.7e308), rtol=1e-15)
     check(nanstats.nanstd, np.resize([1e200, -1e200], 90), rtol=1e-15)
     check(nanstats.nanstd, np.full(9000, 1000.1, "f4"))
@@ -219,6 +220,7 @@ def test_what_cannot_be_done_is_refused_at_once():
             (lambda: nanstats.median(x * 1j), ValueError, "complex128.*whole"),
             (lambda: nanstats.quantile(x, np.linspace(0, 1, 9999)), ValueError, "fewer"),
             (lambda: nanstats.sigma_clip(x, maxiters=None), ValueError, "rounds"),
+            (lambda: nanstats.nanmad(x.astype("g")), ValueError, "dtype.*whole"),
             (lambda: nanstats.det(x), ValueError, "matrix.*whole"),
             (lambda: nanstats.median(x[x > 0]), ValueError, "compute_chunk_sizes"),
             (lambda: nanstats.median(x, 2), np.exceptions.AxisError, "out of bounds"),
@@ -245,7 +247,14 @@ def test_an_empty_slice_never_passes_for_an_integer():
     "derive",
     [lambda x: x, lambda x: x[7:], lambda x: x.rechunk(15_000), lambda x: x.reshape(40, -1) + 1],
 )
-@pytest.mark.parametrize(("function", "passes"), [(nanstats.nanmedian, 2), (nanstats.nanmad, 4)])
+@pytest.mark.parametrize(
+    ("function", "passes"),
+    [
+        (nanstats.nanmedian, 2),
+        (nanstats.nanmad, 4),
+        (lambda x: nanstats.sigma_clip(x, maxiters=1).max(), 6),
+    ],
+)
 def test_each_pass_loads_the_chunks_again_and_holds_few(derive, function, passes):
     loads, alive, most = Counter(), set(), []
 
@@ -283,6 +292,24 @@ def test_chunks_that_change_are_noticed():
     x = da.zeros(10**6, chunks=10**5).map_blocks(lambda x: x + time.monotonic())
     with pytest.raises(RuntimeError, match="changed between two passes"):
         nanstats.median(x).compute()
+
+
+def test_chunks_of_another_dtype_than_declared_are_noticed():
+    x = da.arange(300_000, chunks=100_000).map_blocks(lambda x: x, dtype=float)
+    with pytest.raises(TypeError, match="declares float64"):
+        nanstats.median(x).compute()
+
+
+def test_a_graph_keeps_its_own_parameters():
+    q = np.array([0.1])
+    lazy = nanstats.quantile(da.arange(11.0, chunks=4), q)
+    q[0] = 0.9
+    assert lazy.compute() == 1
+
+
+def test_a_long_slice_beside_an_empty_chunk():
+    with dask.config.set({"array.chunk-size": "1KiB"}):
+        assert nanstats.nanmad(da.ones((1, 300), chunks=((0, 1), 100)), 1).compute() == 0
 
 
 def test_joined_chunks_stay_within_the_limit():
@@ -328,6 +355,9 @@ def test_on_a_cluster_that_loses_a_worker(tmp_path, monkeypatch):
         assert_same(nanstats.nanquantile(fatal, q).compute(), nanstats.nanquantile(a, q))
         assert (tmp_path / "second").exists()
         assert nanstats.nanmedian(x.persist()[5:]).compute() == nanstats.nanmedian(a[5:])
+        with dask.config.set({"array.chunk-size": "8MiB"}):
+            shuffled = x.reshape(20, -1).rechunk((-1, 25_000), method="p2p")
+            assert nanstats.nanmad(shuffled).compute() == nanstats.nanmad(a)
         for function in (nanstats.nanmedian, nanstats.nanargmax, nanstats.nanmad):
             ours = function(x.reshape(20, -1), 0).compute()
             assert_same(ours, function(a.reshape(20, -1), 0))

@@ -1,15 +1,18 @@
 """Threads, forks, signals, memory and sizes."""
 
+import contextlib
+import gc
 import mmap
 import os
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import differential
 import numpy as np
 import pytest
 import threadpoolctl
-from support import DTYPES, allow_empty_slices, assert_same, modest, run_python
+from support import DTYPES, allow_empty_slices, assert_same, modest, quietly, run_python
 
 import nanstats
 from nanstats import _cy
@@ -244,3 +247,32 @@ def test_import_loads_only_numpy():
     print(*(name for name in new - sys.stdlib_module_names if "cython" not in name))
     """
     assert set(run_python(code).split()) <= {"nanstats", "numpy"}
+
+
+@pytest.mark.parametrize("name", sorted(set(differential.FUNCTIONS)))
+def test_repeated_calls_leak_nothing(rng, force_threads, name):
+    force_threads(2)
+    function, a = getattr(nanstats, name), rng.random((60, 70))
+    options = {} if name in differential.OTHERS else differential.options_for(rng, name, a, 0)
+    more = {"det": (), "index_fill": ([1], 0, 2.0)}.get(name, () if options else (1.0,))
+
+    def calls():
+        for x in (a[:, :60], a, a * np.nan, np.ma.array(a), a.astype("U1"), a[0, 0]):
+            with contextlib.suppress(IndexError, TypeError, ValueError):
+                quietly(function, x, *more, **options)
+
+    tracemalloc.start()
+    used = []
+    for _ in range(3):
+        for _ in range(20):
+            calls()
+        gc.collect()
+        used.append((tracemalloc.get_traced_memory()[0], sys.getrefcount(a)))
+    tracemalloc.stop()
+    assert used[2][0] - used[1][0] < 2000
+    assert used[2][1] == used[1][1]
+
+
+def test_generated_calls_agree_with_the_generic_backend():
+    for seed in range(1500):
+        quietly(differential.check, seed)

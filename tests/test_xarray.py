@@ -114,3 +114,21 @@ def test_windows_and_groups(dataset):
         assert_like(rain.nanstats.group_median(group), theirs, rain)
         ours = dataset.nanstats.group_quantile(group, [0.5, 1]).rain.sel(quantile=0.5, drop=True)
         assert_like(ours, theirs, rain)
+
+
+def test_options_are_matched_by_dimension():
+    a = xr.DataArray(np.arange(9.0).reshape(3, 3) ** 2, dims=("t", "x"))
+    xr.testing.assert_allclose(a.nanstats.var("x", mean=a.mean("x"), skipna=True), a.var("x"))
+    assert a.nanstats.quantile(0.5, weights=a.T, method="inverted_cdf") == 49
+    with pytest.raises(ValueError, match="where has the dimensions"):
+        xr.Dataset({"a": a, "b": a[:, 0]}).nanstats.median("t", where=a > 0)
+    with pytest.raises(ValueError, match="needs the name 'quantile'"):
+        a.quantile([0, 1], "t").nanstats.quantile([0.5], "x")
+
+
+def test_datasets_with_their_own_groups_and_scalars():
+    given = xr.Dataset({"a": ("t", [1.0, 2, 3]), "g": ("t", [0, 0, 1])})
+    xr.testing.assert_identical(given.nanstats.group_median("g"), given.groupby("g").median())
+    given = given.assign(z=3.0, other=("x", [5, 6]))
+    for name in ("count", "std", "sum"):
+        xr.testing.assert_identical(getattr(given.nanstats, name)("t"), getattr(given, name)("t"))

@@ -205,9 +205,3 @@ def sweep(dtype: str, quantiles: int, items: int = 8_000_000) -> list[Case]:
         cases.append(Case("sweep", noise, (slices, n), dtype, 1, quantiles))
         cases.append(Case("sweep", noise, (n, slices), dtype, 0, quantiles))
     return cases
-
-
-def summarised(ratios: list[tuple[float, str]]) -> str:
-    """Of each case's ratio and name."""
-    mean, (worst, where) = np.exp(np.mean([np.log(ratio) for ratio, _ in ratios])), min(ratios)
-    return f"{len(ratios)} cases, geometric mean {mean:.1f}x, worst {worst:.1f}x ({where})"

@@ -55,9 +55,11 @@ def _merge_each(merge: Callable[..., Any], parts: list[Array]) -> Array:
     return _each(lambda *objects: merge(list(objects)), *parts)
 
 
-def _sketch_block(bare: Request, most_keys: int, own: Operands) -> Array:
+def _sketch_block(bare: Request, declared: DType, most_keys: int, own: Operands) -> Array:
     library, values, request = slices.opened(bare, own)
     xp, axes, dtype = library.xp, request.axes, dtypes.selected_dtype(values.dtype)
+    if dtype != dtypes.selected_dtype(declared):
+        raise TypeError(f"a chunk has the dtype {dtype}, but its dask array declares {declared}")
     counting = Summary(
         axes, request.where, request.mask, request.nodata, False, np.dtype(np.intp), "count"
     )
@@ -193,7 +195,7 @@ def two_passes(
     """What `finish` needs. `arrays` must be `with_few_slices`; what is `done` is not redone."""
     a, axes = arrays["a"], request.axes
     for_block, for_merge = _sketch_sizes(a, request, a.itemsize)  # type: ignore[misc]
-    sketch = partial(slices.with_fixed, partial(_sketch_block, request, for_block), fixed)
+    sketch = partial(slices.with_fixed, partial(_sketch_block, request, a.dtype, for_block), fixed)
     parts = blocks.over_blocks("sketch", sketch, arrays, shrunk=axes)
     merge = partial(_merge_each, partial(merged_sketch, most_keys=for_merge))
     sketches = slices.merged("sketch", parts, axes, merge, _FAN_IN)

@@ -12,6 +12,13 @@ from dask.task_spec import Alias, DataNode, Task, TaskRef
 from nanstats._dask.blocks import Lazy
 
 
+def _can_be_redone(task: Any) -> bool:
+    """Not data that is in the graph or on a cluster, nor a shuffle between workers."""
+    if task is None or isinstance(task, DataNode):
+        return False
+    return not any(type(k) is str and k.startswith("shuffle-barrier") for k in task.dependencies)
+
+
 def reread(x: Lazy, after: list[Lazy]) -> Lazy:
     """A copy of the graph of `x` that starts once `after` is done, and shares nothing else.
 
@@ -27,8 +34,7 @@ def reread(x: Lazy, after: list[Lazy]) -> Lazy:
     waiting = list(outputs)
     while waiting:
         key = waiting.pop()
-        # What is in the graph itself, or on a cluster, is in memory anyway.
-        if key in renamed or key in done or isinstance(graph.get(key), (DataNode, type(None))):
+        if key in renamed or key in done or not _can_be_redone(graph.get(key)):
             continue
         renamed[key] = (f"{key[0]}-{token}", *key[1:]) if type(key) is tuple else f"{key}-{token}"
         waiting += graph[key].dependencies

@@ -76,9 +76,13 @@ def robust(reduction: Reduction) -> Any:
         return slices.on_whole_slices(reduction, **result_axes)
     if request.most_rounds > _MOST_ROUNDS:
         raise blocks.too_large(f"for over {_MOST_ROUNDS} rounds, a slice", reduction.a, axes)
+    if not dtypes.has_keys(reduction.a.dtype):
+        raise blocks.too_large(f"a slice of dtype {reduction.a.dtype}", reduction.a, axes)
 
+    # dask cannot broadcast along an axis that has empty chunks.
+    a = reduction.a.rechunk(tuple(tuple(filter(None, sizes)) for sizes in reduction.a.chunks))
     wide = np.dtype(np.float64)
-    a = order.with_few_slices(reduction.a, median_request(request, wide), wide.itemsize)
+    a = order.with_few_slices(a, median_request(request, wide), wide.itemsize)
     arrays, fixed = reduction.split(a)
     dtype = np.promote_types(request.dtype, np.float32)
     plain = (
@@ -90,8 +94,9 @@ def robust(reduction: Reduction) -> Any:
     rows = _generic.robust(passes, x, plain_request, lambda ask: ask(passes)).result  # type: ignore[arg-type]
     with_axes = tuple(None if axis in axes else slice(None) for axis in range(a.ndim))
     if request.kind == "range":
-        again = {name: reread(x, passes.done) for name, x in arrays.items()}
-        again |= {"least": rows[0][with_axes], "most": rows[1][with_axes]}
+        bounds = {"least": rows[0][with_axes], "most": rows[1][with_axes]}
+        done = [*passes.done, *bounds.values()]
+        again = {name: reread(x, done) for name, x in arrays.items()} | bounds
         run = partial(slices.with_fixed, partial(_blank_block, request), fixed)
         return blocks.over_blocks("clip", run, again, meta=blocks.like(a, a.ndim, request.dtype))
     counting = Summary(axes, None, None, None, False, np.dtype(np.intp), "count")

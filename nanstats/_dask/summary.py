@@ -126,7 +126,7 @@ def finish(request: Summary, own: Operands) -> Outcome:
         join = {"sum": xp.add, "min": xp.fmin, "max": xp.fmax}[statistic]
         result, is_empty = xp.where(is_empty, initial, join(result, initial)), is_empty & False
     elif statistic not in ("count", "sum"):
-        result = xp.where(is_empty, filler(library, request), result)
+        result = xp.where(is_empty, library.cast(filler(library, request), request.dtype), result)
     return Outcome(xp.asarray(result), bool(xp.any(is_empty)), xp.asarray(is_empty))
 
 

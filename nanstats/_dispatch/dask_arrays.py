@@ -1,6 +1,7 @@
 """dask arrays. An operation builds a graph for them, whose tasks come back here with its blocks."""
 
 import math
+from copy import deepcopy
 from typing import Any
 
 import dask.array as da
@@ -40,6 +41,8 @@ class DaskArrays(Library):
         for name in operation.parameters:
             if name in lazy and name != "value":
                 raise TypeError(f"{name} is needed to build the graph: compute it first")
+            if name not in lazy:  # The caller may change it before the graph is computed.
+                operands[name] = deepcopy(operands[name])
         for name, x in operands.items():
             if has_unit(lazy[name]._meta if name in lazy else x) and name != "q":
                 raise TypeError(f"{name} has a unit, which cannot be used with dask arrays")

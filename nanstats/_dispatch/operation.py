@@ -43,6 +43,10 @@ class Operation:
     parameters: ClassVar[tuple[str, ...]] = ()
     """The operands that are small, and are read on the host."""
     takes_out: ClassVar[bool] = False
+    by_name: ClassVar[dict[str, type["Operation"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Operation.by_name[cls.__name__] = cls
 
     @property
     def differentiable(self) -> tuple[str, ...]:

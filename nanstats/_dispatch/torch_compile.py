@@ -22,8 +22,7 @@ def _concrete(x: Any) -> Any:
 def _in_graph(kind: str, options: tuple[Any, ...], names: tuple[str, ...], *operands: Any) -> Any:
     """A graph can pass only tensors and plain values."""
     options, operands = _concrete((options, operands))
-    (operation,) = (found for found in Operation.__subclasses__() if found.__name__ == kind)
-    return call_eagerly(operation(*options), dict(zip(names, operands, strict=True)))
+    return call_eagerly(Operation.by_name[kind](*options), dict(zip(names, operands, strict=True)))
 
 
 torch.compiler.allow_in_graph(_in_graph)

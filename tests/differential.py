@@ -1,0 +1,170 @@
+"""Generated calls, each checked against the generic backend or NumPy on a clean copy.
+
+python tests/differential.py CASES [FIRST_SEED]
+
+A failure prints its seed, which alone decides the case.
+"""
+
+import sys
+import warnings
+
+import numpy as np
+from conftest import CPU_REGIMES
+from ml_dtypes import bfloat16
+from support import (
+    DTYPES,
+    FLOATS,
+    METHOD_NAMES,
+    NAMES,
+    SUMMARIES,
+    any_bits,
+    assert_same,
+    modest,
+    random_shape_and_axis,
+    rearranged,
+)
+
+import nanstats
+from nanstats import _cy
+from nanstats._dispatch.library import NUMPY
+
+MOMENTS = ["nansum", "nanmean", "nanvar", "nanstd"]
+ROBUST = ["nanmad", "sigma_clip", "sigma_clipped_stats"]
+LOCAL = ["move_median", "move_quantile", "nanmedian_filter", "group_nanmedian", "group_nanquantile"]
+OTHERS = ["fmax", "fmin", "index_fill", "det"]
+FUNCTIONS = [*NAMES, *NAMES, *SUMMARIES, "nancount", *ROBUST, *LOCAL, *OTHERS]
+
+
+def pick(rng, choices):
+    return choices[rng.integers(len(choices))]
+
+
+def values(rng, name, shape):
+    is_rounded = name in [*MOMENTS, "sigma_clip", "sigma_clipped_stats", "det"]
+    # The generic backend does not interpolate times.
+    dtypes = [*DTYPES[: -2 if "median" in name else None], bfloat16]
+    dtype = pick(rng, [*DTYPES[:-2], *FLOATS] if is_rounded or name == "nanmad" else dtypes)
+    a = modest(rng, shape, dtype, pick(rng, [0, 0.1, 0.9]))
+    style = rng.integers(5)
+    if style == 0 and not is_rounded and name != "nanmad":
+        a = any_bits(rng, shape, dtype)
+    elif style == 1 and name not in ROBUST[1:]:  # A tie on a bound goes by the rounding.
+        a = rng.choice(a.ravel()[:3], shape)
+    elif style == 2:
+        a = np.sort(a)
+    if a.dtype.kind == "f" and rng.random() < 0.2:
+        special = rng.choice([0, -0.0, np.inf, -np.inf], shape).astype(dtype)
+        a = np.where(rng.random(shape) < 0.05, special, a)
+    return a
+
+
+def options_for(rng, name, a, axis):
+    options = {"axis": axis}
+    if rng.random() < 0.25:
+        options["where"] = rng.random(a.shape[rng.integers(a.ndim) :]) < pick(rng, [0.1, 0.8])
+    if rng.random() < 0.25:
+        options["nodata"] = a.flat[rng.integers(a.size)]
+    if "quantile" in name or "percentile" in name:
+        q = rng.choice([0, 1, 0.5, *rng.random(9)], pick(rng, [(), 1, 3, 12]))
+        options |= {"q": q * (100 if "percent" in name else 1), "method": pick(rng, METHOD_NAMES)}
+        if a.dtype.kind in "mM":
+            options["method"] = pick(rng, ["lower", "higher", "nearest", "inverted_cdf"])
+    if name in LOCAL:
+        options["axis"] = int(rng.integers(a.ndim))
+        n = a.shape[options["axis"]]
+    if name.startswith("move"):
+        window = int(rng.integers(min(n, 90))) + 1
+        options |= {"window": window, "min_count": int(rng.integers(window)) + 1}
+        options["center"] = bool(rng.integers(2))
+    elif name.startswith("group"):
+        options["labels"] = rng.integers(-1, rng.integers(1, n + 1), n)
+    elif name == "nanmedian_filter":
+        del options["axis"]
+        options["size"] = rng.integers(1, 50 if a.ndim == 1 else 4, a.ndim).tolist()
+        options["mode"] = pick(rng, ["reflect", "mirror", "nearest", "wrap", "constant"])
+    elif name in ROBUST[1:]:
+        options |= {"sigma": rng.uniform(1.1, 4), "stdfunc": pick(rng, ["std", "mad_std"])}
+    return options
+
+
+def outcome(function, *arguments, **options):
+    try:
+        return np.asarray(function(*arguments, **options))
+    except ValueError as error:
+        return str(error)
+
+
+def generically(function, a, options):
+    backends, NUMPY.backends = NUMPY.backends, tuple
+    try:  # `where` keeps the call from the compiled shortcuts.
+        return outcome(function, a, **({"where": np.array(True)} | options))
+    finally:
+        NUMPY.backends = backends
+
+
+def check_reduction(rng, name, a, axis):
+    function, options = getattr(nanstats, name), options_for(rng, name, a, axis)
+    ours = outcome(function, rearranged(rng, a) if rng.random() < 0.6 else a, **options)
+    expected = generically(function, a, options)
+    if isinstance(ours, str) or isinstance(expected, str):
+        assert ours == expected
+    elif name in [*MOMENTS, "sigma_clipped_stats"] and ours.dtype.kind == "f":
+        limits, numbers = np.finfo(ours.dtype), np.abs(a[np.isfinite(a)].astype(float))
+        atol = 1e-13 * numbers.sum() + 2 * float(limits.smallest_subnormal)
+        assert (ours.dtype, ours.shape) == (expected.dtype, expected.shape)
+        np.testing.assert_allclose(ours, expected, max(2 * limits.eps, 1e-11), atol)
+    else:
+        assert_same(ours, expected)
+
+
+def check_other(rng, name, a):
+    given, axis = rearranged(rng, a), int(rng.integers(a.ndim))
+    if name == "index_fill":
+        index, expected = rng.integers(-a.shape[axis], a.shape[axis], rng.integers(9)), a.copy()
+        np.moveaxis(expected, axis, 0)[index] = a.flat[0]
+        assert_same(nanstats.index_fill(given, index, axis, a.flat[0]).astype(a.dtype), expected)
+    elif name == "det":
+        n = int(rng.integers(1, 12))
+        a = rng.standard_normal((*a.shape[:-1][:2], n, n)) + 2 * n * np.eye(n)
+        np.testing.assert_allclose(nanstats.det(rearranged(rng, a)), np.linalg.det(a), 1e-12)
+    else:
+        other = rng.permutation(a.ravel()).reshape(a.shape)[(0,) * axis]
+        # NumPy lets a signalling NaN win, now and then.
+        expected = np.where(a != a, other, np.where(other != other, a, getattr(np, name)(a, other)))
+        assert_same(getattr(nanstats, name)(given, other), expected)
+
+
+def check(seed):
+    rng = np.random.default_rng(seed)
+    name = pick(rng, FUNCTIONS)
+    shape, axis = random_shape_and_axis(rng, pick(rng, [30, 300, 3000] * 30 + [200_000]))
+    a = values(rng, name, tuple(max(n, 1) for n in shape))
+    regime = pick(rng, [{}] * 6 + [*CPU_REGIMES.values(), {"window_scale": 0}])
+    before, untouched = _cy.kernels.retune(**regime), a.tobytes()
+    _cy.threads.force(pick(rng, [0, 0, 0, 1, 2, 5]))
+    try:
+        check_other(rng, name, a) if name in OTHERS else check_reduction(rng, name, a, axis)
+        assert a.tobytes() == untouched
+    except Exception as error:
+        error.add_note(f"seed {seed}: {name} of {a.shape} {a.dtype}")
+        raise
+    finally:
+        _cy.kernels.retune(**before)
+        _cy.threads.force(0)
+
+
+def main(cases, first_seed=0):
+    warnings.simplefilter("ignore")
+    failures = 0
+    for seed in range(first_seed, first_seed + cases):
+        try:
+            check(seed)
+        except Exception as error:
+            failures += 1
+            print(*getattr(error, "__notes__", [seed]), repr(error)[:300], flush=True)
+    print(f"{cases} cases on {_cy.instruction_set}, {failures} failed")
+    return bool(failures)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
