@@ -266,10 +266,12 @@ def test_repeated_calls_leak_nothing(rng, force_threads, name):
     for _ in range(3):
         for _ in range(20):
             calls()
+        # The interpreter's attribute cache keeps thousands of the names that it is asked for.
+        (sys._clear_type_cache if sys.version_info < (3, 13) else sys._clear_internal_caches)()
         gc.collect()
         used.append((tracemalloc.get_traced_memory()[0], sys.getrefcount(a)))
     tracemalloc.stop()
-    assert used[2][0] - used[1][0] < 2000
+    assert used[2][0] - used[1][0] < 300
     assert used[2][1] == used[1][1]
 
 

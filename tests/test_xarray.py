@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from support import modest
+from support import modest, quietly
 
 import nanstats
 import nanstats.xarray
@@ -128,7 +128,9 @@ def test_options_are_matched_by_dimension():
 
 def test_datasets_with_their_own_groups_and_scalars():
     given = xr.Dataset({"a": ("t", [1.0, 2, 3]), "g": ("t", [0, 0, 1])})
-    xr.testing.assert_identical(given.nanstats.group_median("g"), given.groupby("g").median())
+    xr.testing.assert_identical(
+        given.nanstats.group_median("g"), quietly(given.groupby("g").median)
+    )
     given = given.assign(z=3.0, other=("x", [5, 6]))
     for name in ("count", "std", "sum"):
         xr.testing.assert_identical(getattr(given.nanstats, name)("t"), getattr(given, name)("t"))
