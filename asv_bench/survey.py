@@ -3,9 +3,9 @@
 import argparse
 import os
 import re
-import time
 from collections.abc import Callable
 from functools import partial
+from timeit import timeit
 from typing import Any, NamedTuple
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -70,7 +70,7 @@ def ours(name: str, p: Problem) -> Call:
 
 def by_the_same_name(xp: Any, name: str, p: Problem) -> list[Call]:
     function = getattr(getattr(xp, "linalg", None) if "det" in name else xp, name, None)
-    if function is None:
+    if function is None or (xp is da and "percentile" in name):  # dask's is approximate.
         return []
     if name in ("fmax", "fmin"):
         return [lambda x: function(x, x)]
@@ -135,12 +135,13 @@ def xarrays_calls(name: str, p: Problem) -> tuple[Call, list[Call]] | None:
 def contest(interface: str, name: str, p: Problem) -> tuple[Any, Call, list[Call]] | None:
     """The input, our call and the peers'. A peer with other rules for NaN counts too."""
     a, call = p.a.copy() if name == "index_fill_" else p.a, ours(name, p)
-    if "det" in name or name in ("median", "quantile", "percentile") or "arg" in name:
+    refuses_empty = "arg" in name and np.isnan(a).all(p.axis).any()
+    if "det" in name or name in ("median", "quantile", "percentile") or refuses_empty:
         a = np.nan_to_num(as_matrices(a) if "det" in name else a, nan=0.5)
     if interface == "NumPy":
         return a, call, numpys_peers(name, p)
     if interface == "masked":
-        peers = by_the_same_name(np.ma, name.removeprefix("nan"), p)
+        peers = by_the_same_name(np if "fm" in name else np.ma, name.removeprefix("nan"), p)
         return np.ma.array(a, mask=np.isnan(a)), call, peers
     if interface == "PyTorch":
         return torch.from_numpy(a), call, torchs_peers(name, p)
@@ -168,30 +169,31 @@ def contest(interface: str, name: str, p: Problem) -> tuple[Any, Call, list[Call
 
 
 def timed(call: Call, x: Any) -> float:
-    start = time.perf_counter()
-    call(x)
-    first = time.perf_counter() - start
-    return first if first > 0.5 else seconds_per_call(call, [x], 0.02)
+    if timeit(lambda: call(x), number=1) > 0.5:
+        return timeit(lambda: call(x), number=1)
+    return seconds_per_call(call, [x], 0.02)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cupy", action="store_true", help="time CuPy arrays, and no others")
+    parser.add_argument("--small", action="store_true", help="leave out the largest size")
     options, rng = begin(parser)
+    sizes = SIZES[:-1] if options.small else SIZES
     jax.config.update("jax_enable_x64", True)
     interfaces = (
         ["CuPy"] if options.cupy else ["NumPy", "masked", "PyTorch", "JAX", "dask", "xarray"]
     )
     names = [name for name in nanstats.__all__ if name not in ("__version__", "show_config", "vjp")]
-    print(f"\n{'microseconds, and the ratio':32}", *(f"{f'10^{size}':>19}" for size in SIZES))
+    print(f"\n{'microseconds, and the ratio':32}", *(f"{f'10^{size}':>19}" for size in sizes))
     ratios = Ratios()
     for interface in interfaces:
         traits = rng.uniform(0.25, 0.6), int(rng.integers(2)), rng.choice(["f4", "f4", "f8"])
-        problems = [draw(rng, size, traits) for size in SIZES]
+        problems = [draw(rng, size, traits) for size in sizes]
         print(f"{interface}: {traits[2]}, axis {traits[1]} of", *(p.a.shape for p in problems))
         for name in (name for name in names if re.search(options.pattern, f"{interface} {name}")):
             line, before = f"  {name:30}", {}
-            for size, problem in zip(SIZES, problems, strict=True):
+            for size, problem in zip(sizes, problems, strict=True):
                 if (found := contest(interface, name, problem)) is None:
                     break
                 x, call, peers = found

@@ -54,7 +54,7 @@ class Bridge:
         call = self.library, self.put(values), self.moved(request), *more
         result, any_empty, is_empty = self.run(lambda backend: getattr(backend, name)(*call))
         if request.mask is not None and is_empty is None:
-            more = [NumpyArrays(warns=False).compute] * len(more)
+            more = [NumpyArrays(np, "cpu", "cpu").compute] * len(more)
             is_empty = getattr(_generic, name)(HOST, values, request, *more).is_empty
         return Outcome(
             self.get(result), any_empty, is_empty if is_empty is None else self.get(is_empty)
@@ -130,7 +130,8 @@ class Bridge:
 
 class Emulated(Bridge):
     def __init__(self, device):
-        self.device, self.library = device, NumpyArrays(warns=False)
+        self.device, self.library = device, NumpyArrays(np, "cpu", "cpu")
+        self.library.warns = False
         self.library.backends = lambda: (gpu.Kernels(device, lambda x: (x.ctypes.data, x.strides)),)
 
     def put(self, a):

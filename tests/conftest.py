@@ -6,8 +6,8 @@ import emulator
 import numpy as np
 import pytest
 
-from nanstats import _cy, _dispatch
-from nanstats._api import order
+from nanstats import _cy
+from nanstats._dispatch import shortcuts
 from nanstats._dispatch.library import NUMPY
 from nanstats.gpu import order as gpu_order
 from nanstats.gpu.steps import Tuning
@@ -94,16 +94,8 @@ def use_backend(request, monkeypatch):
     """Send NumPy arrays to the named backend until the test ends."""
 
     def set_shortcuts(module):
-        for name in (
-            "quick_median",
-            "quick_quantile",
-            "quick_summary",
-            "quick_extremes",
-            "quick_determinants",
-        ):
-            for user in (order, _dispatch):
-                if hasattr(user, name):
-                    monkeypatch.setattr(user, name, getattr(module, name, lambda *_: None))
+        for name in (name for name in dir(shortcuts) if name.startswith("quick_")):
+            monkeypatch.setattr(shortcuts, name, getattr(module, name, lambda *_: None))
 
     def use(name, **device_options):
         if name in INSTRUCTION_SETS:

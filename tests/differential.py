@@ -94,10 +94,14 @@ def outcome(function, *arguments, **options):
         return str(error)
 
 
+class Unplain(np.ndarray):
+    """The shortcuts decline it."""
+
+
 def generically(function, a, options):
     backends, NUMPY.backends = NUMPY.backends, tuple
-    try:  # `where` keeps the call from the compiled shortcuts.
-        return outcome(function, a, **({"where": np.array(True)} | options))
+    try:
+        return outcome(function, a.view(Unplain), **options)
     finally:
         NUMPY.backends = backends
 

@@ -320,14 +320,14 @@ def test_joined_chunks_stay_within_the_limit():
 
 
 def test_tasks_share_the_cores(monkeypatch):
-    seen, quick = [], nanstats._dispatch.quick_median
+    seen, quick = [], nanstats._dispatch.shortcuts.quick_median
 
     def watched(*arguments):
         seen.append(_cy.threads.max_threads())
         assert threading.current_thread() is not threading.main_thread()
         return quick(*arguments)
 
-    monkeypatch.setattr(nanstats._dispatch, "quick_median", watched)
+    monkeypatch.setattr(nanstats._dispatch.shortcuts, "quick_median", watched)
     nanstats.nanmedian(da.ones((3, 999), chunks=(3, 1)), 0).compute(scheduler="threads")
     assert set(seen) == {1}
 

@@ -11,6 +11,7 @@ from libraries import HOLDERS
 from support import assert_same, modest, quietly, run_python
 
 import nanstats
+from nanstats._dispatch.library import NumpyArrays
 
 
 @pytest.fixture(autouse=True)
@@ -143,8 +144,8 @@ def test_vmap(rng):
 
 
 def test_vmap_makes_one_call(monkeypatch):
-    calls, real = [], nanstats._cy.quantiles
-    monkeypatch.setattr(nanstats._cy, "quantiles", lambda *call: calls.append(1) or real(*call))
+    calls, real = [], NumpyArrays.call
+    monkeypatch.setattr(NumpyArrays, "call", lambda *call: calls.append(1) or real(*call))
     jax.vmap(nanstats.nanmedian)(jnp.ones((100, 7))).block_until_ready()
     assert len(calls) == 1
 

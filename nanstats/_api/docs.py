@@ -4,13 +4,8 @@ from collections.abc import Callable, Sequence
 from inspect import cleandoc
 from typing import Any, SupportsIndex, TypeVar
 
-import numpy as np
-
 Axis = SupportsIndex | Sequence[SupportsIndex] | None
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-# `torch.compile` cannot follow a tensor into the shortcut.
-QUICK_TYPES = (np.ndarray, list)
 
 _DOC_PARTS = {
     "a": """\

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from nanstats import _dispatch
 from nanstats._api import validate
 from nanstats._autodiff.elementwise import pull_back_extreme
-from nanstats._dispatch import wrappers
+from nanstats._dispatch import shortcuts, wrappers
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._dispatch.wrappers import Unwrapped
@@ -47,11 +47,14 @@ def _in_one_unit(sources: list[Unwrapped]) -> list[Unwrapped]:
 
 def _skip_masked(comparison: Comparison, sources: list[Unwrapped], result: Array) -> Array:
     """Let a masked entry lose. Returns where both are masked."""
-    first, second = (False if source.mask is None else source.mask for source in sources)
-    shown = True if comparison.where is None else comparison.where
+    first, second = (source.mask for source in sources)
+    both: Array = np.zeros((), bool) if first is None or second is None else first & second
+    shown = comparison.where
     for mask, other in (first, comparison.x2), (second, comparison.x1):
-        np.copyto(result, other.astype(comparison.dtype, copy=False), "unsafe", mask & shown)
-    both: Array = np.broadcast_to(first & second & shown, result.shape)
+        if mask is not None:
+            other = other.astype(comparison.dtype, copy=False)
+            np.copyto(result, other, "unsafe", mask if shown is None else mask & shown)
+    both = np.broadcast_to(both if shown is None else both & shown, result.shape)
     if dtypes.has_nan(result.dtype):
         np.copyto(result, validate.scalar(np.nan, result.dtype, "out"), where=both)
     return both
@@ -107,12 +110,13 @@ class Extreme(Operation):
         out[...] = library.from_numpy(blank)
         return out
 
+    def quickly(self, operands: Operands) -> Any:
+        if operands["out"] is self.dtype is None and operands["where"] is True:
+            return shortcuts.quick_extremes(operands["x1"], operands["x2"], self.greater)
+        return None
+
     def run(self, library: Library, operands: Operands) -> Any:
         out = operands["out"]
-        if library is NUMPY and out is None and operands["where"] is True and self.dtype is None:
-            result = _dispatch.quick_extremes(operands["x1"], operands["x2"], self.greater)
-            if result is not None:
-                return result
         comparison, sources = self._validated(library, operands)
         if comparison.where is not None:
             comparison = comparison._replace(out=self._blank(library, comparison))
@@ -221,7 +225,7 @@ def fmax(
     dtype: Any = None,
 ) -> Any:
     if type(x1) is np.ndarray and out is None and where is True and dtype is None:
-        result = _dispatch.quick_extremes(x1, x2, True)
+        result = shortcuts.quick_extremes(x1, x2, True)
         if result is not None:
             return result
     return _extreme(True, x1, x2, out, where, dtype)
@@ -236,7 +240,7 @@ def fmin(
     dtype: Any = None,
 ) -> Any:
     if type(x1) is np.ndarray and out is None and where is True and dtype is None:
-        result = _dispatch.quick_extremes(x1, x2, False)
+        result = shortcuts.quick_extremes(x1, x2, False)
         if result is not None:
             return result
     return _extreme(False, x1, x2, out, where, dtype)

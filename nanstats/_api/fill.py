@@ -11,13 +11,15 @@ from numpy.typing import ArrayLike
 from nanstats import _dispatch
 from nanstats._api import validate
 from nanstats._autodiff.elementwise import pull_back_fill, pull_back_value
-from nanstats._dispatch import wrappers
+from nanstats._dispatch import shortcuts, wrappers
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
 from nanstats._rules.request import Filling
 from nanstats._rules.space import AnyArray
+
+_in_order = operator.itemgetter("x", "index", "value", "out")
 
 
 @dataclass(slots=True)
@@ -50,6 +52,10 @@ class IndexFill(Operation):
         value = wrappers.magnitude(operands["value"], source.unit)
         value = validate.scalar(value, library.dtype_of(x), "value")
         return Filling(x, index, axis, value, out is not None), source
+
+    def quickly(self, operands: Operands) -> Any:
+        x, index, value, out = _in_order(operands)
+        return shortcuts.quick_fill(x, index, self.axis, value, out is not None)
 
     def run(self, library: Library, operands: Operands) -> Any:
         (filling, source), out = self._validated(library, operands), operands["out"]
@@ -97,6 +103,14 @@ class IndexFill(Operation):
         return library.cast_gradient(pull_back_value(library, filling, cotangents[0]), dtype)
 
 
+def _filled(x: Any, index: Any, axis: Any, value: Any, out: Any) -> Any:
+    if type(x) is np.ndarray:
+        result = shortcuts.quick_fill(x, index, axis, value, out is not None)
+        if result is not None:
+            return result
+    return _dispatch.call(IndexFill(axis), {"x": x, "index": index, "value": value, "out": out})
+
+
 def index_fill(x: ArrayLike, index: ArrayLike, axis: SupportsIndex, value: Any) -> Any:
     """A copy of `x` with the positions `index` along `axis` set to `value`.
 
@@ -123,7 +137,7 @@ def index_fill(x: ArrayLike, index: ArrayLike, axis: SupportsIndex, value: Any) 
            [-1.,  1., -1.,  0.],
            [-1.,  0., -1.,  0.]])
     """
-    return _dispatch.call(IndexFill(axis), {"x": x, "index": index, "value": value, "out": None})
+    return _filled(x, index, axis, value, None)
 
 
 def index_fill_(x: AnyArray, index: ArrayLike, axis: SupportsIndex, value: Any) -> Any:
@@ -139,4 +153,4 @@ def index_fill_(x: AnyArray, index: ArrayLike, axis: SupportsIndex, value: Any) 
     """
     if x is None:
         raise TypeError("x must be an array, not None")
-    return _dispatch.call(IndexFill(axis), {"x": x, "index": index, "value": value, "out": x})
+    return _filled(x, index, axis, value, x)

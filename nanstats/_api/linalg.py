@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from nanstats import _dispatch
 from nanstats._autodiff.linalg import pull_back_det, pull_back_slogdet
-from nanstats._dispatch import wrappers
+from nanstats._dispatch import shortcuts, wrappers
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._dispatch.wrappers import Unwrapped
@@ -50,18 +50,18 @@ class Determinant(Operation):
             )
         return source, dtype
 
+    def quickly(self, operands: Operands) -> Any:
+        results = shortcuts.quick_determinants(operands["a"], self.as_logarithms)
+        return results if results is None or self.as_logarithms else results[0]
+
     def run(self, library: Library, operands: Operands) -> Any:
-        results = None
-        if library is NUMPY:
-            results = _dispatch.quick_determinants(operands["a"], self.as_logarithms)
-        if results is None:
-            source, dtype = self._validated(library, operands)
-            a, mask = source.values, source.mask
-            found = library.compute(lambda b: b.determinants(library, a, dtype, self.as_logarithms))
-            like = source if source.unit is not None else source._replace(like=None)
-            like = wrappers.with_power_of_unit(like, a.shape[-1])
-            is_masked = None if mask is None else np.asarray(mask.any(axis=(-2, -1)))
-            results = tuple(library.rewrap(like, result, is_masked) for result in found)
+        source, dtype = self._validated(library, operands)
+        a, mask = source.values, source.mask
+        found = library.compute(lambda b: b.determinants(library, a, dtype, self.as_logarithms))
+        like = source if source.unit is not None else source._replace(like=None)
+        like = wrappers.with_power_of_unit(like, a.shape[-1])
+        is_masked = None if mask is None else np.asarray(mask.any(axis=(-2, -1)))
+        results = tuple(library.rewrap(like, result, is_masked) for result in found)
         return results if self.as_logarithms else results[0]
 
     def describe(self, operands: Operands) -> list[Spec]:
@@ -109,7 +109,7 @@ def det(a: ArrayLike) -> Any:
     >>> nanstats.det([[[2, 1], [0, 3]], [[1, 2], [2, 4]]])
     array([6., 0.])
     """
-    if type(a) is np.ndarray and (results := _dispatch.quick_determinants(a, False)):
+    if type(a) is np.ndarray and (results := shortcuts.quick_determinants(a, False)):
         return results[0]
     return _dispatch.call(Determinant(False), {"a": a, "out": None})
 
@@ -134,6 +134,6 @@ def slogdet(a: ArrayLike) -> SlogdetResult:
     >>> nanstats.slogdet([[0, 1], [1, 0]])
     SlogdetResult(sign=np.float64(-1.0), logabsdet=np.float64(0.0))
     """
-    if type(a) is np.ndarray and (results := _dispatch.quick_determinants(a, True)):
+    if type(a) is np.ndarray and (results := shortcuts.quick_determinants(a, True)):
         return SlogdetResult(*results)
     return SlogdetResult(*_dispatch.call(Determinant(True), {"a": a, "out": None}))

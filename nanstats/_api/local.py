@@ -9,7 +9,7 @@ import numpy as np
 from nanstats._api import validate
 from nanstats._api.reduce import statistic_of
 from nanstats._api.slices import slices_of
-from nanstats._dispatch import wrappers
+from nanstats._dispatch import shortcuts, wrappers
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Operands, Operation, Spec
 from nanstats._dispatch.wrappers import Unwrapped
@@ -116,6 +116,12 @@ class Moving(_Windowed):
             request,
             Windows((window,), (window // 2 if self.center else window - 1,), least),
         )
+
+    def quickly(self, operands: Operands) -> Any:
+        if self.method is operands["nodata"] is None and operands["where"] is True:
+            options = self.window, self.min_count, self.axis, self.center
+            return shortcuts.quick_moving_median(operands["a"], *options)
+        return None
 
     def _for_blocks(self) -> Operation:
         return replace(self, is_part=True)

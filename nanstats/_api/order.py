@@ -7,9 +7,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from nanstats._api.docs import QUICK_TYPES, Axis, documented
+from nanstats._api.docs import Axis, documented
 from nanstats._api.reduce import OrderStatistic
-from nanstats._dispatch import call, quick_median, quick_quantile
+from nanstats._dispatch import call, shortcuts
+from nanstats._dispatch.shortcuts import QUICK_TYPES
 from nanstats._rules.space import AnyArray
 
 
@@ -48,7 +49,7 @@ def nanmedian(
     np.float64(8.0)
     """
     if type(a) in QUICK_TYPES and out is None:
-        result = quick_median(a, axis, keepdims, where, nodata, True)
+        result = shortcuts.quick_median(a, axis, keepdims, where, nodata, True)
         if result is not None:
             return result
     operands = {"a": a, "q": None, "weights": None, "where": where, "nodata": nodata, "out": out}
@@ -89,7 +90,7 @@ def median(
     np.float64(2.0)
     """
     if type(a) in QUICK_TYPES and out is None:
-        result = quick_median(a, axis, keepdims, where, nodata, False)
+        result = shortcuts.quick_median(a, axis, keepdims, where, nodata, False)
         if result is not None:
             return result
     operands = {"a": a, "q": None, "weights": None, "where": where, "nodata": nodata, "out": out}
@@ -137,7 +138,7 @@ def nanquantile(
     np.float64(3.0)
     """
     if type(a) in QUICK_TYPES and out is None and weights is None:
-        result = quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, True)
+        result = shortcuts.quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, True)
         if result is not None:
             return result
     operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}
@@ -183,7 +184,7 @@ def quantile(
     array([ 2, 16])
     """
     if type(a) in QUICK_TYPES and out is None and weights is None:
-        result = quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, False)
+        result = shortcuts.quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, False)
         if result is not None:
             return result
     operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}
@@ -231,7 +232,7 @@ def nanpercentile(
            [6. , 3.5]])
     """
     if type(a) in QUICK_TYPES and out is None and weights is None:
-        result = quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, True)
+        result = shortcuts.quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, True)
         if result is not None:
             return result
     operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}
@@ -277,7 +278,7 @@ def percentile(
     np.float64(15.0)
     """
     if type(a) in QUICK_TYPES and out is None and weights is None:
-        result = quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, False)
+        result = shortcuts.quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, False)
         if result is not None:
             return result
     operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nanstats import _dispatch
 from nanstats._api import validate
 from nanstats._api.slices import Slices, deliver, over_batch, shows_mask, slices_of, storable
 from nanstats._autodiff.order import pull_back_quantiles
+from nanstats._dispatch import shortcuts
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._rules import dtypes
@@ -80,21 +80,18 @@ class OrderStatistic(Operation):
         reports_empty = slices.needs_report(library, dtype, stored_as)
         return slices, Request(slices.axes, *statistic, *slices.missing, weights, reports_empty)
 
-    def _quickly(self, operands: Operands) -> Any:
+    def quickly(self, operands: Operands) -> Any:
         a, q, weights, where, nodata, out = _in_order(operands)
         axis, keepdims, skips_nan = self.axis, self.keepdims, self.skips_nan
         if weights is not None or out is not None:
             return None
         if self.whole is None:
-            return _dispatch.quick_median(a, axis, keepdims, where, nodata, skips_nan)
-        return _dispatch.quick_quantile(
+            return shortcuts.quick_median(a, axis, keepdims, where, nodata, skips_nan)
+        return shortcuts.quick_quantile(
             a, q, self.whole, axis, self.method, keepdims, where, nodata, skips_nan
         )
 
     def run(self, library: Library, operands: Operands) -> Any:
-        # The operands may only now have become NumPy's.
-        if library is NUMPY and (result := self._quickly(operands)) is not None:
-            return result
         return self.conclude(library, operands)
 
     def conclude(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:

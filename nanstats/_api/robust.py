@@ -11,6 +11,7 @@ from nanstats import _dispatch
 from nanstats._api.docs import Axis, documented
 from nanstats._api.slices import Slices, deliver, over_batch, slices_of
 from nanstats._autodiff.summary import pull_back_deviation
+from nanstats._dispatch import shortcuts
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._rules import dtypes
@@ -76,6 +77,12 @@ class Deviation(Operation):
             RobustRequest(slices.axes, *slices.missing, library.warns, dtype, "deviation"),
             scale,
         )
+
+    def quickly(self, operands: Operands) -> Any:
+        if type(self.scale) not in (int, float) or self.scale != 1:
+            return None
+        a, where, nodata = operands["a"], operands["where"], operands["nodata"]
+        return shortcuts.quick_deviation(a, self.axis, self.keepdims, where, nodata)
 
     def run(self, library: Library, operands: Operands) -> Any:
         return self.conclude(library, operands)

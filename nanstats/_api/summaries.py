@@ -7,9 +7,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from nanstats import _dispatch
-from nanstats._api.docs import QUICK_TYPES, Axis, documented
+from nanstats._api.docs import Axis, documented
 from nanstats._api.summarise import Summarise
+from nanstats._dispatch import call, shortcuts
+from nanstats._dispatch.shortcuts import QUICK_TYPES
 from nanstats._rules.space import AnyArray
 
 
@@ -27,9 +28,8 @@ def _summary(
     mean: Any = None,
     correction: Any = None,
 ) -> Any:
-    is_plain = where is True and out is nodata is dtype is initial is mean is correction is None
-    if is_plain and type(a) in QUICK_TYPES:
-        result = _dispatch.quick_summary(a, statistic, axis, keepdims, ddof)
+    if type(a) in QUICK_TYPES and out is nodata is dtype is initial is mean is correction is None:
+        result = shortcuts.quick_summary(a, statistic, axis, keepdims, where, ddof)
         if result is not None:
             return result
     operands = {
@@ -40,7 +40,7 @@ def _summary(
         "mean": mean,
         "out": out,
     }
-    return _dispatch.call(Summarise(statistic, axis, keepdims, dtype, ddof, correction), operands)
+    return call(Summarise(statistic, axis, keepdims, dtype, ddof, correction), operands)
 
 
 @documented
@@ -77,7 +77,7 @@ def nansum(
     >>> nanstats.nansum([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([6., 6.])
     """
-    return _summary("sum", a, axis, out, keepdims, where, nodata, dtype=dtype, initial=initial)
+    return _summary("sum", a, axis, out, keepdims, where, nodata, dtype, initial)
 
 
 @documented
@@ -113,7 +113,7 @@ def nanmean(
     >>> nanstats.nanmean([[1, np.nan, 5], [2, 4, np.nan]])
     np.float64(3.0)
     """
-    return _summary("mean", a, axis, out, keepdims, where, nodata, dtype=dtype)
+    return _summary("mean", a, axis, out, keepdims, where, nodata, dtype)
 
 
 @documented
@@ -155,17 +155,7 @@ def nanvar(
     array([4., 1.])
     """
     return _summary(
-        "var",
-        a,
-        axis,
-        out,
-        keepdims,
-        where,
-        nodata,
-        dtype=dtype,
-        ddof=ddof,
-        mean=mean,
-        correction=correction,
+        "var", a, axis, out, keepdims, where, nodata, dtype, None, ddof, mean, correction
     )
 
 
@@ -208,17 +198,7 @@ def nanstd(
     array([2., 1.])
     """
     return _summary(
-        "std",
-        a,
-        axis,
-        out,
-        keepdims,
-        where,
-        nodata,
-        dtype=dtype,
-        ddof=ddof,
-        mean=mean,
-        correction=correction,
+        "std", a, axis, out, keepdims, where, nodata, dtype, None, ddof, mean, correction
     )
 
 
@@ -255,7 +235,7 @@ def nanmin(
     >>> nanstats.nanmin([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([1., 2.])
     """
-    return _summary("min", a, axis, out, keepdims, where, nodata, initial=initial)
+    return _summary("min", a, axis, out, keepdims, where, nodata, None, initial)
 
 
 @documented
@@ -291,7 +271,7 @@ def nanmax(
     >>> nanstats.nanmax([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([5., 4.])
     """
-    return _summary("max", a, axis, out, keepdims, where, nodata, initial=initial)
+    return _summary("max", a, axis, out, keepdims, where, nodata, None, initial)
 
 
 @documented

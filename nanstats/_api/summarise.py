@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from numbers import Real
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from nanstats import _dispatch
 from nanstats._api import validate
 from nanstats._api.slices import Slices, deliver, over_batch, shows_mask, slices_of, storable
 from nanstats._autodiff.summary import pull_back_summary
-from nanstats._dispatch import wrappers
+from nanstats._dispatch import shortcuts, wrappers
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._rules import dtypes
@@ -23,6 +23,7 @@ _MOMENTS = ("mean", "var", "std")
 _POSITIONS = ("argmin", "argmax")
 _POWERS_OF_UNIT = {"count": 0, "argmin": 0, "argmax": 0, "var": 2}
 _KINDS = {"sum": "biufcmO", "mean": "biufcmO", "var": "biufcO", "std": "biufcO"}
+_in_order = itemgetter("a", "where", "nodata", "initial", "mean", "out")
 
 
 def _given(x: Any) -> Any:
@@ -114,19 +115,14 @@ class Summarise(Operation):
             stored_as,
         )
 
-    def _quickly(self, operands: Operands) -> Any:
-        others = (operands[name] for name in ("nodata", "initial", "mean", "out"))
-        if operands["where"] is not True or any(
-            x is not None for x in (*others, self.dtype, self.correction)
-        ):
+    def quickly(self, operands: Operands) -> Any:
+        a, where, nodata, initial, mean, out = _in_order(operands)
+        if not (nodata is initial is mean is out is self.dtype is self.correction is None):
             return None
-        return _dispatch.quick_summary(
-            operands["a"], self.statistic, self.axis, self.keepdims, self.ddof or 0
-        )
+        ddof = self.ddof or 0
+        return shortcuts.quick_summary(a, self.statistic, self.axis, self.keepdims, where, ddof)
 
     def run(self, library: Library, operands: Operands) -> Any:
-        if library is NUMPY and (result := self._quickly(operands)) is not None:
-            return result
         return self.conclude(library, operands)
 
     def conclude(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:

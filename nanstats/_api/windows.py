@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from nanstats._api.docs import documented
 from nanstats._api.local import Filter, Grouped, Moving
-from nanstats._dispatch import call
+from nanstats._dispatch import call, shortcuts
+from nanstats._dispatch.shortcuts import QUICK_TYPES
 
 
 @documented
@@ -40,6 +41,10 @@ def move_median(
     >>> nanstats.move_median([1, 5, np.nan, 2, 8], 3, min_count=2)
     array([nan, 3. , 3. , 3.5, 5. ])
     """
+    if type(a) in QUICK_TYPES and where is True and nodata is None:
+        result = shortcuts.quick_moving_median(a, window, min_count, axis, center)
+        if result is not None:
+            return result
     operands = {"a": a, "q": None, "where": where, "nodata": nodata, "out": None}
     return call(Moving(None, window, min_count, axis, center), operands)
 

@@ -156,13 +156,7 @@ def summarise(space: Space, values: Array, request: Summary) -> Outcome | None:
     is_whole_sum = statistic == "sum" and request.dtype.kind in "iu"  # Doubles hold only narrower.
     if (is_whole_sum and given.itemsize == 8) or _lacks_a_key_for_missing(values, request):
         return None
-    result, any_empty, is_empty, overflowed = kernels.summarise(
-        values, request, _nodata_bits(request), 1
-    )
-    if overflowed:
-        rescaled = kernels.summarise(values, request, _nodata_bits(request), 2.0**-600)[0]
-        np.copyto(result, rescaled, where=~np.isfinite(result))
-    return Outcome(result, any_empty, is_empty)
+    return Outcome(*kernels.summarise(values, request, _nodata_bits(request)))
 
 
 def robust(space: Space, values: Array, request: RobustRequest, compute: Compute) -> Outcome | None:

@@ -9,11 +9,6 @@ from nanstats import _cy
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Operands, Operation
 
-quick_median = _cy.kernels.quick_median
-quick_quantile = _cy.kernels.quick_quantile
-quick_summary = _cy.kernels.quick_summary
-quick_extremes = _cy.kernels.quick_extremes
-quick_determinants = _cy.kernels.quick_determinants
 sharing_cores = _cy.sharing_cores
 
 _SCALARS = {type(None), bool, int, float, complex}
@@ -116,6 +111,9 @@ def resolve(operation: Operation, operands: Operands) -> Library:
 
 
 def call_eagerly(operation: Operation, operands: Operands) -> Any:
+    adapter = _adapters.get(type(operands[operation.data[0]]))
+    if adapter is not None and (result := adapter.quickly(operation, operands)) is not None:
+        return result
     return resolve(operation, operands).call(operation, operands)
 
 
@@ -126,7 +124,7 @@ def call(operation: Operation, operands: Operands) -> Any:
         from nanstats._dispatch.torch_compile import call_in_graph
 
         return call_in_graph(operation, operands)
-    return resolve(operation, operands).call(operation, operands)
+    return call_eagerly(operation, operands)
 
 
 def describe_backends() -> dict[str, str]:

@@ -5,6 +5,7 @@ that sees XLA's own buffers, on XLA's stream.
 """
 
 import pickle
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,7 @@ from jax.experimental.buffer_callback import buffer_callback
 
 from nanstats import gpu
 from nanstats._cy.cpu import with_subnormals
-from nanstats._dispatch.library import NUMPY, Library, NumpyArrays
+from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import (
     SECOND_DERIVATIVE,
     Operands,
@@ -26,9 +27,10 @@ from nanstats._dispatch.operation import (
     as_tuple,
     stand_ins,
 )
+from nanstats._rules.messages import IS_SILENT
 from nanstats._rules.space import AnyArray, is_on_host
 
-_SILENT_NUMPY = NumpyArrays(warns=False)
+_MOST_COPIED = 2**14  # Filling `out` spares a copy, but the shortcuts do not take one.
 
 
 def _is_weak_scalar(x: AnyArray) -> bool:
@@ -52,11 +54,18 @@ def _fitting(result: AnyArray, dtype: np.dtype[Any]) -> AnyArray:
 
 
 def _run_into(library: Library, operation: Operation, operands: Operands, outs: list[Any]) -> None:
-    if operation.takes_out and outs[0].dtype not in (np.int32, np.uint32):
+    is_copied = library is NUMPY and outs[0].size <= _MOST_COPIED
+    if operation.takes_out and not is_copied and outs[0].dtype not in (np.int32, np.uint32):
         library.call(operation, operands | {"out": outs[0]})
         return
     for out, result in zip(outs, as_tuple(library.call(operation, operands)), strict=True):
         out[...] = _fitting(result, out.dtype)
+
+
+def _run_silently(operation: Operation, operands: Operands, outs: list[Any]) -> None:
+    IS_SILENT.set(True)
+    with np.errstate(over="ignore"):  # In rounding to float32.
+        _run_into(NUMPY, operation, operands, outs)
 
 
 def _on_buffers(
@@ -64,8 +73,8 @@ def _on_buffers(
 ) -> None:
     if is_on_host(outs[0]):
         operands = _joined(fixed, {name: np.asarray(x) for name, x in arrays.items()}, weak)
-        with np.errstate(over="ignore"):  # In rounding to float32.
-            with_subnormals(_run_into, _SILENT_NUMPY, operation, operands, [*map(np.asarray, outs)])
+        views = [*map(np.asarray, outs)]
+        copy_context().run(with_subnormals, _run_silently, operation, operands, views)
         return
     import cupy
 
@@ -198,7 +207,7 @@ class JaxArrays(Library):
         first = next(iter(arrays.values()))
         if self.place == "cpu" and not is_traced:
             views = {name: self.to_numpy(x) for name, x in arrays.items()}
-            result = operation.run(NUMPY, operands | views)
+            result = NUMPY.call(operation, operands | views)
             device = first.device if first.committed else None
             if out is not None:
                 return out

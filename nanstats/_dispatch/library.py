@@ -54,6 +54,10 @@ class Library(Space):
         """`x` for a call that another library runs."""
         return self.to_numpy(x)
 
+    @staticmethod
+    def quickly(operation: Operation, operands: Operands) -> Any:
+        """The result of a shortcut, before the operands are looked at in full; or None."""
+
     def call(self, operation: Operation, operands: Operands) -> Any:
         for name in operation.parameters:
             if self.owns(operands[name]):
@@ -98,12 +102,9 @@ class NumpyArrays(Library):
     assigns_by_index = True
     viewed_at_once = 2**19
 
-    def __init__(self, warns: bool) -> None:
-        super().__init__(np, "cpu", "cpu")
-        self.warns = warns
-
     def call(self, operation: Operation, operands: Operands) -> Any:
-        return operation.run(self, operands)
+        result = operation.quickly(operands)
+        return operation.run(self, operands) if result is None else result
 
     def backends(self) -> tuple[Backend, ...]:
         return (_cy,)
@@ -119,4 +120,4 @@ class NumpyArrays(Library):
     store = staticmethod(wrappers.store)
 
 
-NUMPY = NumpyArrays(warns=True)
+NUMPY = NumpyArrays(np, "cpu", "cpu")

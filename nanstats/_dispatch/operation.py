@@ -52,6 +52,9 @@ class Operation:
     def differentiable(self) -> tuple[str, ...]:
         return self.data
 
+    def quickly(self, operands: Operands) -> Any:
+        """The result of a compiled shortcut, or None."""
+
     def run(self, library: "Library", operands: Operands) -> Any:
         """An array, or a tuple of them."""
         raise NotImplementedError

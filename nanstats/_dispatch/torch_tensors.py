@@ -16,6 +16,8 @@ from nanstats._rules.space import AnyArray, Array
 
 
 def _as_tensor(result: Any) -> Any:
+    if type(result) is np.ndarray and result.dtype.isbuiltin == 1:
+        return torch.from_numpy(result)
     if isinstance(result, tuple):
         return tuple(map(_as_tensor, result))
     array = np.asarray(result)
@@ -79,6 +81,26 @@ class TorchTensors(CudaLibrary):
             view = x.numpy(force=True)
         return view
 
+    @staticmethod
+    def quickly(operation: Operation, operands: Operands) -> Any:
+        if torch._C._are_functorch_transforms_active():
+            return None
+        views, out = operands.copy(), operands["out"]
+        for name, x in operands.items():
+            if type(x) is torch.Tensor:
+                if not x.is_cpu or x.requires_grad or forward_ad.unpack_dual(x).tangent is not None:
+                    return None
+                try:
+                    views[name] = x.numpy()
+                except (RuntimeError, TypeError):  # It has no memory, or none that NumPy can read.
+                    return None
+        if (result := operation.quickly(views)) is None:
+            return None
+        if out is None:
+            return _as_tensor(result)
+        torch.autograd.graph.increment_version(out)
+        return out
+
     def call(self, operation: Operation, operands: Operands) -> Any:
         if torch_autograd.is_needed(operands):
             return torch_autograd.call(operation, operands)
@@ -94,7 +116,7 @@ class TorchTensors(CudaLibrary):
                     self.to_numpy(x) if self.place == "cpu" else x.resolve_neg().resolve_conj()
                 )
         if self.place == "cpu":
-            result = operation.run(NUMPY, operands)
+            result = NUMPY.call(operation, operands)
         else:
             result = super().call(operation, operands)
         if self.place == "cpu" and (out is None or self.owns(out)):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nanstats._rules.masks import as_masked
 from nanstats._rules.space import Array
 
 _SEQUENCES = (list, tuple, deque)
@@ -94,6 +95,12 @@ def magnitude(x: Any, unit: Any) -> Any:
     return in_unit(unwrap(x), "" if unit is None else unit) if has_unit(x) else x
 
 
+def _in_shape(mask: Any, shape: tuple[int, ...]) -> Array:
+    """Broadcasting takes microseconds."""
+    fits = type(mask) is np.ndarray and mask.shape == shape
+    return mask if fits else np.broadcast_to(mask, shape)
+
+
 def unwrap(a: Any, /) -> Unwrapped:
     if type(a) is np.ndarray:
         return Unwrapped(a)
@@ -109,7 +116,7 @@ def unwrap(a: Any, /) -> Unwrapped:
     else:
         return Unwrapped(np.asarray(a), like=None if type(a) is np.ndarray else a, unit=unit)
     return inner._replace(
-        mask=np.broadcast_to(a.mask, a.shape),
+        mask=_in_shape(a.mask, a.shape),
         masked_like=a,
         unit=inner.unit if unit is None else unit,
     )
@@ -128,13 +135,8 @@ def _as_subclass(result: Array, like: Any) -> Any:
 def _as_masked(result: Any, mask: Array, like: Any) -> Any:
     if not isinstance(like, np.ma.MaskedArray):
         return like.from_unmasked(result, mask)
-    if mask.ndim == 0:
-        return np.ma.masked if mask else result
-    masked = np.ma.MaskedArray(result, mask)
-    if like is not np.ma.masked and like.dtype.type is masked.dtype.type:
-        with np.errstate(over="ignore"):  # The default is too large for float16.
-            masked.fill_value = like.fill_value
-    if type(like) is np.ma.MaskedArray or like is np.ma.masked:
+    masked = as_masked(result, mask, like)
+    if mask.ndim == 0 or type(like) is np.ma.MaskedArray or like is np.ma.masked:
         return masked
     wrapped = np.empty_like(like, result.dtype, shape=mask.shape)
     wrapped.mask = False
@@ -146,7 +148,7 @@ def rewrap(source: Unwrapped, result: Array, is_empty: Array | None) -> Any:
     """`result` as the input's type, masked where `is_empty`; a scalar if it has no axes."""
     wrapped = _as_subclass(result, source.like)
     if is_empty is not None:
-        mask = np.broadcast_to(is_empty, result.shape).copy()
+        mask = _in_shape(is_empty, result.shape).copy()
         wrapped = _as_masked(wrapped, mask, source.masked_like)
     return type(source.like)(wrapped, source.unit) if is_pint(source.like) else wrapped
 

@@ -2,7 +2,9 @@
 
 import sys
 import warnings
+from contextvars import ContextVar
 
+IS_SILENT = ContextVar("is_silent", default=False)
 BAD_WEIGHTS_MESSAGE = "Weights included NaN, inf or were all zero."
 _ALL_NAN = "All-NaN slice encountered"
 _NO_FREEDOM = "Degrees of freedom <= 0 for slice."
@@ -11,6 +13,8 @@ _OF_EMPTY = {"mean": "Mean of empty slice", "var": _NO_FREEDOM, "std": _NO_FREED
 
 def warn_empty(message: str = _ALL_NAN) -> None:
     """Warn of a slice without values, at the line that called nanstats."""
+    if IS_SILENT.get():
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("nanstats."):
         frame, level = frame.f_back, level + 1

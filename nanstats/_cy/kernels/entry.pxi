@@ -171,9 +171,9 @@ cdef uint64_t set_slices(Job* job, AxisOrder* kept, cnp.ndarray values, request,
 
 
 cdef cnp.ndarray watch_empty_slices(Job* job, cnp.ndarray values, const AxisOrder* kept,
-                                    uint64_t axes):
+                                    uint64_t axes, bint keepdims=False):
     cdef cnp.ndarray is_empty = new_result(cnp.PyArray_DescrFromType(cnp.NPY_BOOL), -1, values,
-                                           kept, axes)
+                                           kept, axes, keepdims)
     job.is_empty = <uint8_t*>memset(cnp.PyArray_DATA(is_empty), 0, job.slices)
     return is_empty
 
@@ -214,20 +214,26 @@ def quantiles(cnp.ndarray values, request, nodata_bits):
     return result, job.any_empty, is_empty
 
 
+cdef Quantile[2] both_ends = [Quantile(0, 0), Quantile(1, 1)]
+
+
+cdef void set_robust(Job* job, const Robust* options) noexcept:
+    """Asking for both ends has each slice sorted wholly."""
+    job.quantiles, job.n_quantiles, job.robust = &both_ends[0], 2, options
+    job.method, job.median = Method(1, 0, 0, 0, 0, 0, 0, 0), False
+
+
 def robust(cnp.ndarray values, request, nodata_bits):
     """Run a `RobustRequest`. Returns as `quantiles` does."""
     cdef Job job
     cdef AxisOrder kept
     cdef uint64_t axes = set_slices(&job, &kept, values, request, nodata_bits)
     cdef cnp.ndarray result, is_empty = None
-    # Asking for both ends has each slice sorted wholly.
-    cdef Quantile[2] ends = [Quantile(0, 0), Quantile(1, 1)]
     cdef Robust options = Robust(
         <RobustKind><int>("deviation", "statistics", "range").index(request.kind),
         request.sigma_lower,
         request.sigma_upper, request.mad_scale, request.most_rounds, request.may_return)
-    job.quantiles, job.n_quantiles, job.robust = &ends[0], 2, &options
-    job.method, job.median = Method(1, 0, 0, 0, 0, 0, 0, 0), False
+    set_robust(&job, &options)
     result = new_result(request.dtype, request.rows, values, &kept, axes)
     set_result(&job, request.dtype, cnp.PyArray_BYTES(result))
     if request.mask is not None:

@@ -127,15 +127,6 @@ def extremes(cnp.ndarray x1, cnp.ndarray x2, out, where, cnp.dtype dtype, bint g
     return made if out is None else out
 
 
-cdef cnp.ndarray scalar_like(number, cnp.ndarray other):
-    """A Python number as an array of the other operand's dtype; None to decline."""
-    cdef int kind = cnp.PyArray_TYPE(other)
-    if type(number) is float or type(number) is int and -2 ** 24 <= number <= 2 ** 24:
-        if kind == cnp.NPY_DOUBLE or kind == cnp.NPY_FLOAT and not 3e38 < abs(number):
-            return cnp.PyArray_FROM_OT(number, kind)
-    return None
-
-
 def quick_extremes(x1, x2, bint greater, /):
     """Two plain arrays of one dtype, or one and a number; None for anything else."""
     cdef Comparison c

@@ -109,7 +109,7 @@ cdef void work_on_copying(void* work, Tasks* tasks) noexcept nogil:
         memcpy(f.data + mine.start, f.source + mine.start, mine.count)
 
 
-def fill(cnp.ndarray target, cnp.ndarray source, cnp.ndarray index, int axis, cnp.ndarray value, /):
+cpdef fill(cnp.ndarray target, cnp.ndarray source, cnp.ndarray index, int axis, cnp.ndarray value):
     """Fill `target`, which is not empty, at a contiguous `index` that is valid and not empty.
 
     A `source` is copied first. It and the target must then be dense, with the same strides.

@@ -39,6 +39,11 @@ cdef void blend(const Job* job, result_t* results, const double* low, const doub
         blend_as(<Half*>NULL, results, job.median, low, high, fraction, count)
 
 
+cdef inline uint64_t gap_between(int64_t low, int64_t high) noexcept nogil:
+    """The keys of a slice without a result may be in any order."""
+    return <uint64_t>max(low, high) - <uint64_t>low
+
+
 cdef void finish_as(const Job* job, item_t* results, const key_t* low, const key_t* high,
                     const double* fraction, const double* valid, index_t count) noexcept nogil:
     cdef double[BATCH] a, b
@@ -49,12 +54,11 @@ cdef void finish_as(const Job* job, item_t* results, const key_t* low, const key
     elif job.source.kind == TIME:
         for i in range(count):
             results[i] = <item_t>interpolate_ticks(
-                low[i], <uint64_t>high[i] - <uint64_t>low[i], 0.5 if job.median else fraction[i],
-                job.median)
+                low[i], gap_between(low[i], high[i]), 0.5 if job.median else fraction[i], job.median)
     elif job.source.kind != FLOAT and job.source.bits == 64:
         for i in range(count):
             (<double*>results)[i] = interpolate_integers(
-                low[i], <uint64_t>high[i] - <uint64_t>low[i], 0.5 if job.median else fraction[i],
+                low[i], gap_between(low[i], high[i]), 0.5 if job.median else fraction[i],
                 job.source.kind == UNSIGNED, job.median)
     else:
         decode_doubles(&job.source, low, count, a)

@@ -8,37 +8,44 @@ cdef inline Vec[int64_t] numbers(Vec[int64_t] x) noexcept nogil:
     return Vec[int64_t].splat(0).replace(x.is_number(), x)
 
 
-cdef inline Vec[int64_t] counted(Vec[int64_t] count, Vec[int64_t] x) noexcept nogil:
-    return count.replace(x.is_number(), count.plus(splat_real(1)))
-
-
 cdef inline void column_moments(const Summary* s, Reader* r, const cython.floating* values,
-                                index_t row_bytes, index_t run_bytes, index_t runs,
+                                index_t row_bytes, index_t column_bytes, index_t columns,
                                 Partials to) noexcept nogil:
-    cdef index_t lanes = Vec[int64_t].lanes(), rows = r.positions.count, run, i
-    cdef Vec[int64_t] zero = Vec[int64_t].splat(0), count, total, x, mean, squares, divisor
+    """Two vectors of columns at a time. They overlap rather than reach past the last column."""
+    cdef index_t lanes = Vec[int64_t].lanes(), rows = r.positions.count, pair, i, k
+    cdef index_t[2] at
+    # Adding integers to the bits of 2^52 adds them to its value.
+    cdef Vec[int64_t] zero = Vec[int64_t].splat(0), base = splat_real(2.0 ** 52)
+    cdef Vec[int64_t] x, mean, squares, divisor
+    cdef Vec[int64_t] count[2]
+    cdef Vec[int64_t] total[2]
     cdef bint with_squares = s.statistic >= VAR
-    cdef const char* top
-    for run in range(runs):
-        top = <const char*>values + run * run_bytes
-        count = total = squares = zero
+    cdef const char* top = <const char*>values
+    for pair in range(ceil_div(columns, 2 * lanes)):
+        for k in range(2):
+            at[k], count[k], total[k] = min((2 * pair + k) * lanes, columns - lanes), base, zero
         for i in range(rows):
-            x = Vec[int64_t].load_reals(<const cython.floating*>(top + i * row_bytes))
-            count, total = counted(count, x), total.replace(x.is_number(), total.plus(x))
-        if with_squares:
-            divisor = count.replace(count.equals(zero), splat_real(1))
-            mean, total = total.over(divisor), zero
-            for i in range(rows):
-                x = Vec[int64_t].load_reals(<const cython.floating*>(top + i * row_bytes))
-                x = zero.replace(x.is_number(), x.minus(mean))
-                total, squares = total.plus(x), squares.plus(x.times(x))
-            x = total.over(divisor)
-            x.store(<int64_t*>to.drift + run * lanes)
-            total, squares = mean, squares.minus(total.times(x))
-        count.store(<int64_t*>to.count + run * lanes)
-        total.store(<int64_t*>to.first + run * lanes)
-        squares.store(<int64_t*>to.second + run * lanes)
-        if run % 4 == 0:
+            for k in range(2):
+                x = Vec[int64_t].load_reals(
+                    <const cython.floating*>(top + at[k] * column_bytes + i * row_bytes))
+                count[k], total[k] = count[k].count(x.is_number()), total[k].plus(numbers(x))
+        for k in range(2):
+            count[k], squares = count[k].minus(base), zero
+            if with_squares:
+                divisor = count[k].replace(count[k].equals(zero), splat_real(1))
+                mean, total[k] = total[k].over(divisor), zero
+                for i in range(rows):
+                    x = Vec[int64_t].load_reals(
+                        <const cython.floating*>(top + at[k] * column_bytes + i * row_bytes))
+                    x = zero.replace(x.is_number(), x.minus(mean))
+                    total[k], squares = total[k].plus(x), squares.plus(x.times(x))
+                x = total[k].over(divisor)
+                x.store(<int64_t*>to.drift + at[k])
+                total[k], squares = mean, squares.minus(total[k].times(x))
+            count[k].store(<int64_t*>to.count + at[k])
+            total[k].store(<int64_t*>to.first + at[k])
+            squares.store(<int64_t*>to.second + at[k])
+        if pair % 2 == 0:
             worked(&r.ahead, 4 * rows)
 
 
@@ -62,9 +69,8 @@ cdef inline void row_moments(const Summary* s, Reader* r, const cython.floating*
             prefetch(<const char*>(values + 2 * i * lanes) + 4096 + CACHE_LINE)
         x = Vec[int64_t].load_reals(values + 2 * i * lanes)
         y = Vec[int64_t].load_reals(values + (2 * i + 1) * lanes)
-        count, total = count.count(x.is_number()), total.replace(x.is_number(), total.plus(x))
-        other_count = other_count.count(y.is_number())
-        other = other.replace(y.is_number(), other.plus(y))
+        count, total = count.count(x.is_number()), total.plus(numbers(x))
+        other_count, other = other_count.count(y.is_number()), other.plus(numbers(y))
     size = to.count[at] = (count + other_count).sum()
     to.first[at], to.second[at], to.drift[at] = total.plus(other).real_sum(), 0, 0
     if s.statistic < VAR or size == 0:
@@ -102,8 +108,8 @@ cdef void moments_in_place(const Summary* s, Reader* r, const cython.floating* v
     cdef const Operand* operand = &s.job.source.planes[VALUES]
     cdef index_t lanes = Vec[int64_t].lanes(), i
     if s.by_columns:
-        column_moments(s, r, values, operand.positions.strides[0], lanes * sizeof(cython.floating),
-                       ceil_div(r.slices.count, lanes), to)
+        column_moments(s, r, values, operand.positions.strides[0], sizeof(cython.floating),
+                       max(r.slices.count, lanes), to)
         return
     for i in range(r.slices.count):
         row_moments(s, r, <const cython.floating*>(
@@ -125,9 +131,8 @@ cdef void block_moments(const Summary* s, Reader* r, Partials to) noexcept nogil
     cdef const Walk* fastest = &operand.slices if s.by_columns else &operand.positions
     cdef const char* start = (operand.data + offset_of(&operand.slices, r.slices.start)
                               + r.positions.start * operand.positions.strides[0])
-    # The last vector of a row may take in whatever follows, as long as that is in the array.
-    cdef index_t reach = (max(0, (n - 1) * operand.positions.strides[0])
-                          + runs * lanes * operand.itemsize)
+    # A row shorter than a vector may take in whatever follows, as long as that is in the array.
+    cdef index_t reach = max(0, (n - 1) * operand.positions.strides[0]) + lanes * operand.itemsize
     cdef int64_t[MOST_COLUMNS] counts
     cdef Block block
     block.ahead = &r.ahead
@@ -143,11 +148,12 @@ cdef void block_moments(const Summary* s, Reader* r, Partials to) noexcept nogil
         if is_bare:
             for i in range(n):
                 make_doubles(source, <int64_t*>r.panel + i * r.pitch, runs * lanes)
-            column_moments(s, r, <double*>r.panel, r.pitch * sizeof(double), VEC_BYTES, runs, to)
+            column_moments(s, r, <double*>r.panel, r.pitch * sizeof(double), sizeof(double),
+                           runs * lanes, to)
         else:
             convert(source, &block, Sweep(0, 0, True, n, runs), <int64_t*>r.keys, <int64_t*>counts)
             keys_as_doubles(s, <int64_t*>r.keys, runs * n * lanes, r.values)
-            column_moments(s, r, r.values, VEC_BYTES, n * VEC_BYTES, runs, to)
+            column_moments(s, r, r.values, VEC_BYTES, n * sizeof(double), runs * lanes, to)
     else:
         for i in range(r.slices.count):
             fetch(&block, source, False, Span(r.slices.start + i, 1), r.positions, not is_bare,

@@ -73,24 +73,31 @@ cdef bint suits_short_windows(const Moving* m) noexcept nogil:
     return m.window <= min(longest * tuning.window_scale, 1024.0)
 
 
+cdef int run_moving(Moving* m, cnp.ndarray values, const AxisOrder* kept, uint64_t axes,
+                    cnp.ndarray first_result) except -1:
+    cdef double seconds = (2e-10 * m.job.slices * m.job.length * min(m.window, 40)
+                           * m.job.n_quantiles)
+    cdef Worker worker = work_on_long_windows
+    cdef AxisOrder along
+    set_result(&m.job, first_result.descr, NULL)
+    order_axes(&along, values, axes, False)
+    plan_operand(&m.results, first_result, kept, &along, NULL)
+    begin_call(&m.job.call, seconds)
+    if suits_short_windows(m):
+        worker = plan_short_windows(m)
+    else:
+        plan_long_windows(m)
+    m.blocks_in_task = max(1, min((1 << 16) // (m.width * m.steps),
+                                  count_blocks(m) // (4 * m.job.call.threads)))
+    return run_tasks(&m.job.call, seconds, ceil_div(count_blocks(m), m.blocks_in_task), worker, m)
+
+
 def moving(cnp.ndarray values, request, nodata_bits, index_t window, index_t before,
            index_t least_count, cnp.ndarray result):
     """Fill `result`, which has an axis for q and then the shape of the values."""
     cdef Moving m
-    cdef AxisOrder kept, along
+    cdef AxisOrder kept
     cdef uint64_t axes = set_slices(&m.job, &kept, values, request, nodata_bits, None, True)
-    cdef double seconds = 1e-9 * values.size * min(window, 40) / 5 * request.q.size
-    cdef Worker worker = work_on_long_windows
     _kept_alive = set_request(&m.job, request)
-    set_result(&m.job, request.dtype, NULL)
-    order_axes(&along, values, axes, False)
-    plan_operand(&m.results, result[0], &kept, &along, NULL)
     m.row_bytes, m.window, m.before, m.least_count = result.strides[0], window, before, least_count
-    begin_call(&m.job.call, seconds)
-    if suits_short_windows(&m):
-        worker = plan_short_windows(&m)
-    else:
-        plan_long_windows(&m)
-    m.blocks_in_task = max(1, min((1 << 16) // (m.width * m.steps),
-                                  count_blocks(&m) // (4 * m.job.call.threads)))
-    run_tasks(&m.job.call, seconds, ceil_div(count_blocks(&m), m.blocks_in_task), worker, &m)
+    run_moving(&m, values, &kept, axes, result[0])

@@ -1,24 +1,25 @@
 # The commonest calls without the microseconds of validation in Python, which would be most of
-# a small call. It takes only what is plainly valid and returns None for everything else.
+# a small call. Each returns None for whatever is not plainly valid, before it does any work.
 
-from cpython.float cimport PyFloat_AS_DOUBLE
-from cpython.long cimport PyLong_AsLongAndOverflow
-
-from numpy import float64 as numpy_float64
-
-from nanstats._rules.dtypes import QUICK_RESULT_DTYPES
-from nanstats._rules.messages import warn_empty
+from nanstats._rules.dtypes import QUICK_SUMMARY_DTYPES
+from nanstats._rules.masks import as_masked
+from nanstats._rules.messages import complain_of_empty, warn_empty
 from nanstats._rules.methods import MEDIAN, METHODS
 
 cdef extern from *:
     object PyArray_Scalar(void* data, cnp.dtype descr, void* base)
+    object PyArray_NewLikeArray(cnp.ndarray like, cnp.NPY_ORDER order, cnp.dtype dtype, int subok)
 
-cdef enum:
-    MOST_QUICK_QUANTILES = 128
+ctypedef int (*Run)(Job* job) except -1
 
-cdef object float64 = numpy_float64
-cdef list result_dtypes = QUICK_RESULT_DTYPES
+cdef struct Reduced:
+    AxisOrder kept
+    uint64_t axes
+    bint keeps_axes
+
+cdef list summary_dtypes = QUICK_SUMMARY_DTYPES
 cdef Method median_method = as_method(tuple(MEDIAN))
+cdef Quantile half = Quantile(0.5, 0)
 
 
 cdef class QuickMethod:
@@ -32,137 +33,76 @@ cdef class QuickMethod:
 cdef dict quick_methods = {name: QuickMethod(row) for name, row in METHODS.items()}
 
 
-cdef cnp.ndarray plain_array(a):
-    """None unless `a` is a plain array or a flat list of floats."""
-    if cnp.PyArray_CheckExact(a):
-        return <cnp.ndarray>a
-    if type(a) is not list:
-        return None
-    for item in <list>a:
-        if type(item) is not float:
-            return None
-    return cnp.PyArray_FROM_OT(a, cnp.NPY_DOUBLE)
+cdef int set_plain_slices(Job* job, Reduced* r, cnp.ndarray values, axis, keepdims, where, nodata,
+                          bint holds_nan, bint in_order) except -1:
+    """0 to decline. `holds_nan` tells whether the result can mark an empty slice."""
+    cdef cnp.ndarray mask = None
+    r.axes = axis_bits(axis, cnp.PyArray_NDIM(values))
+    r.keeps_axes = keepdims is True and cnp.PyArray_NDIM(values) > 0
+    if r.axes == 0 or type(keepdims) is not bool:
+        return False
+    if where is not True and not (holds_nan and is_full_mask(where, values)):
+        return False
+    if type(values) is masked_type and (given := getmask(values)) is not nomask:
+        if not is_full_mask(given, values):
+            return False
+        mask = <cnp.ndarray>given
+    set_values(job, &r.kept, values, r.axes, None if where is True else <cnp.ndarray>where, mask,
+               None, in_order)
+    return job.slices and job.length and (nodata is None or set_integer_nodata(&job.source, nodata))
 
 
-cdef tuple dtypes_for(cnp.ndarray a):
-    """The result dtypes for a selected value, a weak q and a float64 q; None to decline."""
-    if a is None:
-        return None
-    if cnp.PyArray_TYPE(a) in (cnp.NPY_DATETIME, cnp.NPY_TIMEDELTA):
-        return None if cnp.PyArray_ISBYTESWAPPED(a) else (a.descr, a.descr, a.descr)
-    if cnp.PyArray_TYPE(a) < len(result_dtypes):
-        return <tuple>result_dtypes[cnp.PyArray_TYPE(a)]
-    return None
-
-
-cdef uint64_t axis_bit(axis, int ndim) noexcept:
-    """0 to decline."""
-    cdef int overflow = 0
-    cdef long index = PyLong_AsLongAndOverflow(axis, &overflow) if type(axis) is int else ndim
-    if overflow or not -ndim <= index < ndim:
-        return 0
-    return 1ULL << (index + ndim if index < 0 else index)
-
-
-cdef uint64_t axis_bits(axis, int ndim) noexcept:
-    cdef uint64_t bits = 0, bit
-    if type(axis) is not tuple:
-        return ~0ULL if axis is None else axis_bit(axis, ndim)
-    for one in <tuple>axis:
-        bit = axis_bit(one, ndim)
-        if bit == 0 or bits & bit:
-            return 0
-        bits |= bit
-    return bits
-
-
-cdef bint is_full_mask(where, cnp.ndarray values) noexcept:
-    return (cnp.PyArray_CheckExact(where) and cnp.PyArray_TYPE(<cnp.ndarray>where) == cnp.NPY_BOOL
-            and cnp.PyArray_SAMESHAPE(<cnp.ndarray>where, values))
-
-
-cdef bint set_integer_nodata(Source* source, nodata) noexcept:
-    """False to decline."""
-    cdef int overflow = 1
-    cdef long value = PyLong_AsLongAndOverflow(nodata, &overflow) if type(nodata) is int else 0
-    cdef long beyond = value >> (source.bits - 1)
-    source.has_nodata, source.nodata = True, value
-    return not overflow and (source.kind == SIGNED and beyond in (-1, 0)
-                             or source.kind == UNSIGNED and beyond in (0, 1))
-
-
-cdef quick_reduce(Job* job, cnp.ndarray values, axis, keepdims, where, nodata, cnp.dtype dtype,
-                  index_t rows, bint skips_nan):
-    cdef uint64_t axes = axis_bits(axis, cnp.PyArray_NDIM(values)), scalar
-    cdef AxisOrder kept
-    cdef bint keeps_axes = keepdims is True and cnp.PyArray_NDIM(values) > 0
-    if axes == 0 or type(keepdims) is not bool:
-        return None
-    if where is not True and not (dtype.kind == b"f" and is_full_mask(where, values)):
-        return None
-    set_values(job, &kept, values, axes, None if where is True else <cnp.ndarray>where, None, None,
-               False)
-    if nodata is not None and not set_integer_nodata(&job.source, nodata):
-        return None
-    if job.slices == 0 or job.length == 0:
-        return None
-    job.source.skips_nan = skips_nan
-    if kept.count or rows >= 0 or keeps_axes:
-        result = new_result(dtype, rows, values, &kept, axes, keeps_axes)
-        set_result(job, dtype, cnp.PyArray_BYTES(<cnp.ndarray>result))
-        run(job)
-    else:
+cdef run_plainly(Run run, Job* job, const Reduced* r, cnp.ndarray values, cnp.dtype dtype,
+                 index_t rows, bint keeps_mask=True):
+    """Afterwards, `any_empty` tells whether there is an empty slice that no mask shows."""
+    cdef cnp.ndarray result, is_empty = None
+    cdef uint64_t scalar
+    keeps_mask &= type(values) is masked_type
+    if not (r.kept.count or rows >= 0 or r.keeps_axes or keeps_mask):
         set_result(job, dtype, <char*>&scalar)
         run(job)
-        result = PyArray_Scalar(&scalar, dtype, NULL)
+        return PyArray_Scalar(&scalar, dtype, NULL)
+    result = new_result(dtype, rows, values, &r.kept, r.axes, r.keeps_axes)
+    set_result(job, dtype, cnp.PyArray_BYTES(result))
+    if keeps_mask:
+        is_empty = watch_empty_slices(job, values, &r.kept, r.axes, r.keeps_axes)
+    run(job)
+    if not keeps_mask:
+        return result
+    job.any_empty = False
+    return as_masked(result if cnp.PyArray_NDIM(result) else result[()],
+                     is_empty if rows < 0 else is_empty[None].repeat(rows, 0), values)
+
+
+cdef quick_order(Job* job, cnp.ndarray values, axis, keepdims, where, nodata, cnp.dtype dtype,
+                 index_t rows, bint skips_nan, const Robust* robust=NULL):
+    cdef Reduced r
+    if not set_plain_slices(job, &r, values, axis, keepdims, where, nodata, dtype.kind == b"f",
+                            False):
+        return None
+    job.source.skips_nan = skips_nan
+    if robust != NULL:
+        set_robust(job, robust)
+    result = run_plainly(run, job, &r, values, dtype, rows)
     if job.any_empty:
         warn_empty()
     return result
 
 
+cdef inline void set_median(Job* job) noexcept:
+    job.quantiles, job.n_quantiles = &half, 1
+    job.method, job.interpolates, job.median = median_method, True, True
+
+
 def quick_median(a, axis, keepdims, where, nodata, bint skips_nan, /):
     cdef Job job
-    cdef Quantile half = Quantile(0.5, 0)
-    cdef cnp.ndarray values = plain_array(a)
+    cdef cnp.ndarray values = plain_or_masked(a)
     cdef tuple dtypes = dtypes_for(values)
     if dtypes is None:
         return None
-    job.quantiles, job.n_quantiles = &half, 1
-    job.method, job.interpolates, job.median = median_method, True, True
-    return quick_reduce(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1], -1,
-                        skips_nan)
-
-
-cdef bint read_number(item, double whole, double* q) noexcept:
-    cdef int overflow
-    if type(item) is float or type(item) is float64:
-        q[0] = PyFloat_AS_DOUBLE(item)
-        return True
-    if type(item) is int and whole != 1:  # An integer quantile has its own dtype rule.
-        q[0] = PyLong_AsLongAndOverflow(item, &overflow)
-        return True
-    return False
-
-
-cdef index_t read_numbers(q, double whole, double* numbers) noexcept:
-    """The length of a short list, tuple or float64 vector; 0 to decline."""
-    cdef index_t n, i
-    if cnp.PyArray_CheckExact(q):
-        n = cnp.PyArray_SIZE(<cnp.ndarray>q)
-        if (cnp.PyArray_NDIM(<cnp.ndarray>q) != 1 or not cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>q)
-                or cnp.PyArray_TYPE(<cnp.ndarray>q) != cnp.NPY_DOUBLE
-                or n > MOST_QUICK_QUANTILES):
-            return 0
-        memcpy(numbers, cnp.PyArray_DATA(<cnp.ndarray>q), n * sizeof(double))
-        return n
-    if type(q) is not list and type(q) is not tuple:
-        return 0
-    i = 0
-    for item in q:
-        if i == MOST_QUICK_QUANTILES or not read_number(item, whole, numbers + i):
-            return 0
-        i += 1
-    return i
+    set_median(&job)
+    return quick_order(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1], -1,
+                       skips_nan)
 
 
 def quick_quantile(a, q, double whole, axis, method, keepdims, where, nodata,
@@ -171,7 +111,7 @@ def quick_quantile(a, q, double whole, axis, method, keepdims, where, nodata,
     cdef Job job
     cdef double[MOST_QUICK_QUANTILES] numbers
     cdef Quantile[MOST_QUICK_QUANTILES] ordered
-    cdef cnp.ndarray values = plain_array(a)
+    cdef cnp.ndarray values = plain_or_masked(a)
     cdef tuple dtypes = dtypes_for(values)
     cdef bint is_scalar = read_number(q, whole, numbers)
     cdef index_t n = 1 if is_scalar else read_numbers(q, whole, numbers), i
@@ -184,7 +124,89 @@ def quick_quantile(a, q, double whole, axis, method, keepdims, where, nodata,
             return None
     set_quantiles(&job, ordered, numbers, n)
     job.method, job.interpolates, job.median = chosen.method, chosen.interpolates, False
-    is_weak = is_scalar and type(q) is not float64
+    is_weak = is_scalar and type(q) is not float64_type
     dtype = dtypes[0 if not chosen.interpolates else 1 if is_weak else 2]
-    return quick_reduce(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtype,
-                        -1 if is_scalar else n, skips_nan)
+    return quick_order(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtype,
+                       -1 if is_scalar else n, skips_nan)
+
+
+def quick_deviation(a, axis, keepdims, where, nodata, /):
+    """Only of small arrays: long slices have a better method."""
+    cdef Job job
+    cdef Robust options = Robust(DEVIATION, 0, 0, 0, 0, False)
+    cdef cnp.ndarray values = plain_or_masked(a)
+    cdef tuple dtypes = dtypes_for(values)
+    if dtypes is None or values.descr.kind in b"mM" or cnp.PyArray_SIZE(values) > 1 << 15:
+        return None
+    return quick_order(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1], -1, True,
+                       &options)
+
+
+def quick_summary(a, str statistic, axis, keepdims, where, ddof, /):
+    cdef Summary s
+    cdef Reduced r
+    cdef cnp.ndarray values = plain_or_masked(a)
+    cdef tuple dtypes
+    cdef bint is_float
+    if values is None or cnp.PyArray_TYPE(values) >= len(summary_dtypes) or type(ddof) is not int:
+        return None
+    dtypes, is_float = <tuple>summary_dtypes[cnp.PyArray_TYPE(values)], values.descr.kind == b"f"
+    s.statistic, s.ddof = statistic_numbers[statistic], ddof
+    if dtypes is None or dtypes[s.statistic] is None or not set_plain_slices(
+        &s.job, &r, values, axis, keepdims, where, None, is_float, s.statistic >= ARGMIN
+    ):
+        return None
+    if not is_float and plane_count(&s.job.source) > 1 and s.job.source.bits == 64:
+        return None  # No key is left for a missing value.
+    if (s.statistic == TALLY and not may_be_missing(&s.job.source)
+            and cnp.PyArray_SIZE(values) > 1 << 17):
+        return None  # Nothing need be read.
+    result = run_plainly(<Run>run_summary, &s.job, &r, values, <cnp.dtype>dtypes[s.statistic], -1,
+                         s.statistic != TALLY)
+    if s.job.any_empty:
+        complain_of_empty(statistic)
+    return result
+
+
+cdef cnp.ndarray new_like(cnp.ndarray dense, cnp.dtype dtype):
+    Py_INCREF(dtype)
+    return PyArray_NewLikeArray(dense, cnp.NPY_ANYORDER, dtype, False)
+
+
+def quick_moving_median(a, window, min_count, axis, center, /):
+    cdef Moving m
+    cdef AxisOrder kept
+    cdef cnp.ndarray values = plain_array(a), result
+    cdef tuple dtypes = dtypes_for(values)
+    if dtypes is None or not cnp.PyArray_ISONESEGMENT(values) or type(center) is not bool:
+        return None
+    cdef uint64_t axes = axis_bit(axis, cnp.PyArray_NDIM(values))
+    m.window = plain_integer(window)
+    m.least_count = m.window if min_count is None else plain_integer(min_count)
+    set_values(&m.job, &kept, values, axes, None, None, None, True)
+    if not (axes and m.job.slices and 1 <= m.least_count <= m.window <= min(m.job.length, 1 << 20)):
+        return None
+    set_median(&m.job)
+    m.before, m.row_bytes = m.window // 2 if center else m.window - 1, 0
+    result = new_like(values, <cnp.dtype>dtypes[1])
+    run_moving(&m, values, &kept, axes, result)
+    return result
+
+
+def quick_fill(x, index, axis, value, bint in_place, /):
+    cdef cnp.ndarray source, target, positions, scalar
+    if not cnp.PyArray_CheckExact(x):
+        return None
+    source = <cnp.ndarray>x
+    cdef uint64_t axes = axis_bit(axis, cnp.PyArray_NDIM(source))
+    if (not (axes and cnp.PyArray_SIZE(source) and cnp.PyArray_ISONESEGMENT(source))
+            or cnp.PyArray_ISBYTESWAPPED(source)
+            or in_place and not cnp.PyArray_ISWRITEABLE(source)):
+        return None
+    positions = plain_positions(index, cnp.PyArray_DIM(source, trailing_zeros(axes)))
+    scalar = scalar_like(value, source)
+    if positions is None or scalar is None:
+        return None
+    target = source if in_place else new_like(source, source.descr)
+    fill(target, None if in_place else source, positions, trailing_zeros(axes), scalar)
+    return target

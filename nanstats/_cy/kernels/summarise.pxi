@@ -1,14 +1,12 @@
 # Plans and runs the sums, moments and extrema.
 
-from nanstats._rules.dtypes import QUICK_SUMMARY_DTYPES, STATISTICS
-from nanstats._rules.messages import complain_of_empty
+from nanstats._rules.dtypes import STATISTICS
 
 cdef enum:
     COLUMN_BLOCK = 12
     ROW_BLOCK = 2048
 
 cdef dict statistic_numbers = {name: number for number, name in enumerate(STATISTICS)}
-cdef list summary_dtypes = QUICK_SUMMARY_DTYPES
 
 
 cdef inline int summary_key_bytes(const Summary* s) noexcept nogil:
@@ -42,7 +40,8 @@ cdef void work_on_summary(void* work, Tasks* tasks) noexcept nogil:
     cdef index_t longest = 1 if s.is_bare else min(2 * s.rows, s.job.length), size, blocks, block
     cdef char[STACK_BYTES] stack
     cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
-    cdef double* memory = <double*>allocate_zeros(&pool, 2 * PARTIAL_ROWS * width * sizeof(double))
+    cdef index_t partial_rows = PARTIAL_ROWS * (1 if s.job.length < 2 * s.rows else 2)
+    cdef double* memory = <double*>allocate_zeros(&pool, partial_rows * width * sizeof(double))
     cdef Feed feed = start_feed(tasks, ceil_div(s.job.slices, s.job.width) * s.parts,
                                 s.job.task_size, 1)
     cdef Partials all, more, kept
@@ -88,8 +87,7 @@ cdef void work_on_summary(void* work, Tasks* tasks) noexcept nogil:
     release(&pool)
 
 
-cdef int run_summary(Summary* s) except -1:
-    """`set_values`, the statistic and the result must be set."""
+cdef int run_in_units(Summary* s, double unit) except -1:
     cdef Job* job = &s.job
     cdef const Source* source = &job.source
     cdef const Operand* operand = &source.planes[VALUES]
@@ -97,7 +95,8 @@ cdef int run_summary(Summary* s) except -1:
     cdef bytearray of_parts
     cdef Span everything = Span(0, job.slices)
     cdef index_t part, run, blocks
-    job.interpolates, s.overflowed = False, False
+    job.interpolates, s.overflowed, s.unit = False, False, unit
+    s.result_is_float = job.result_infinity != 0
     s.has_missing = may_be_missing(source)
     s.is_bare = has_bare_extrema(s)
     s.by_columns = interleaved(operand) if s.is_bare else (
@@ -131,49 +130,34 @@ cdef int run_summary(Summary* s) except -1:
     return 0
 
 
-def summarise(cnp.ndarray values, request, nodata_bits, double unit):
-    """Run a `Summary`. Returns as `quantiles` does, and whether a double may have overflowed."""
+cdef int run_summary(Summary* s) except -1:
+    """`set_values`, the statistic and the result must be set."""
+    cdef char* results = s.job.result
+    cdef index_t size = s.job.result_bits >> 3, i
+    cdef uint64_t bits = 0
+    run_in_units(s, 1)
+    if s.overflowed:  # Results that are not finite get a second try, with smaller numbers.
+        rescaled = bytearray(s.job.slices * size)
+        s.job.result = rescaled
+        run_in_units(s, power_of_two(-600))
+        for i in range(s.job.slices):
+            memcpy(&bits, results + i * size, size)
+            if bits & s.job.result_infinity == s.job.result_infinity:
+                memcpy(results + i * size, s.job.result + i * size, size)
+    return 0
+
+
+def summarise(cnp.ndarray values, request, nodata_bits):
+    """Run a `Summary`. Returns as `quantiles` does."""
     cdef Summary s
     cdef AxisOrder kept
     cdef cnp.ndarray result, is_empty = None
-    s.statistic, s.ddof, s.unit = statistic_numbers[request.statistic], request.ddof, unit
+    s.statistic, s.ddof = statistic_numbers[request.statistic], request.ddof
     cdef uint64_t axes = set_slices(&s.job, &kept, values, request, nodata_bits, None,
                                     s.statistic >= ARGMIN)
     result = new_result(request.dtype, -1, values, &kept, axes)
     set_result(&s.job, request.dtype, cnp.PyArray_BYTES(result))
-    s.result_is_float = s.job.result_infinity != 0
     if request.mask is not None:
         is_empty = watch_empty_slices(&s.job, values, &kept, axes)
     run_summary(&s)
-    return result, s.job.any_empty, is_empty, s.overflowed
-
-
-def quick_summary(a, str statistic, axis, keepdims, ddof, /):
-    """A plain array with plain options; None for anything else."""
-    cdef Summary s
-    cdef AxisOrder kept
-    cdef cnp.ndarray values = plain_array(a), result
-    cdef uint64_t axes
-    cdef tuple dtypes
-    if values is None or cnp.PyArray_TYPE(values) >= len(summary_dtypes) or type(ddof) is not int:
-        return None
-    dtypes = <tuple>summary_dtypes[cnp.PyArray_TYPE(values)]
-    s.statistic, axes = statistic_numbers[statistic], axis_bits(axis, cnp.PyArray_NDIM(values))
-    if (dtypes is None or dtypes[s.statistic] is None or axes == 0 or type(keepdims) is not bool
-            or not cnp.PyArray_SIZE(values)):
-        return None
-    if s.statistic == TALLY and values.descr.kind != b"f" and cnp.PyArray_SIZE(values) > 1 << 17:
-        return None  # Nothing can be missing, so nothing need be read.
-    s.ddof, s.unit = ddof, 1
-    set_values(&s.job, &kept, values, axes, None, None, None, s.statistic >= ARGMIN)
-    result = new_result(<cnp.dtype>dtypes[s.statistic], -1, values, &kept, axes, keepdims is True)
-    set_result(&s.job, result.descr, cnp.PyArray_BYTES(result))
-    s.result_is_float = s.job.result_infinity != 0
-    run_summary(&s)
-    if s.overflowed:
-        return None
-    if s.job.any_empty:
-        complain_of_empty(statistic)
-    if cnp.PyArray_NDIM(result):
-        return result
-    return PyArray_Scalar(cnp.PyArray_DATA(result), result.descr, NULL)
+    return result, s.job.any_empty, is_empty
