@@ -1,6 +1,7 @@
 """Importing this module gives DataArray and Dataset a `.nanstats` accessor."""
 
 from collections.abc import Callable, Hashable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,12 @@ def _spread_over(variable: xr.Variable, name: str, x: xr.DataArray) -> Any:
     if others := set(x.dims) - set(variable.dims):
         raise ValueError(f"{name} has the dimensions {others}, which a variable lacks")
     return x.variable.set_dims(dict(variable.sizes)).transpose(*variable.dims).data
+
+
+@cache
+def _keeps_attrs(option: object) -> bool:
+    """What this version of xarray does under its current option."""
+    return bool(xr.Variable("x", [0], {"": 0}).max().attrs)
 
 
 class Accessor:
@@ -98,8 +105,8 @@ class Accessor:
             options["q"] = q = np.asarray(q, np.float64)
             if q.ndim > 1:
                 raise ValueError(f"q must be a number or one-dimensional, not of shape {q.shape}")
-        if keep_attrs is None:  # Whatever this version of xarray and its options say.
-            keep_attrs = bool(xr.Variable("x", [0], {"": 0}).max().attrs)
+        if keep_attrs is None:
+            keep_attrs = _keeps_attrs(xr.get_options()["keep_attrs"])
 
         def of_variable(variable: xr.Variable) -> list[xr.Variable]:
             axes = tuple(variable.get_axis_num([one for one in dims if one in variable.dims]))

@@ -22,6 +22,20 @@ def outcome(call):
     return result, [(str(warning.message), warning.filename) for warning in caught]
 
 
+def assert_alike(quick, full):
+    assert type(quick) is type(full)
+    if isinstance(full, tuple):
+        for pair in zip(quick, full, strict=True):
+            assert_alike(*pair)
+    elif isinstance(full, str) or full is np.ma.masked:
+        assert str(quick) == str(full)
+    else:
+        assert_same(np.asarray(quick), np.asarray(full))
+        if np.ma.isMaskedArray(full):
+            assert_same(quick.mask, full.mask)
+            assert_same(quick.fill_value, full.fill_value)
+
+
 @pytest.fixture
 def check(monkeypatch):
     """Compares the two paths. The shortcuts must take at least one of a test's calls."""
@@ -40,14 +54,8 @@ def check(monkeypatch):
         quick, warned = outcome(call)
         is_open[0] = False
         full, expected_warnings = outcome(call)
-        assert (type(quick), warned) == (type(full), expected_warnings)
-        if isinstance(full, str) or full is np.ma.masked:
-            assert str(quick) == str(full)
-            return
-        assert_same(np.asarray(quick), np.asarray(full))
-        if np.ma.isMaskedArray(full):
-            assert_same(quick.mask, full.mask)
-            assert_same(quick.fill_value, full.fill_value)
+        assert warned == expected_warnings
+        assert_alike(quick, full)
 
     for name in NAMES:
         monkeypatch.setattr(shortcuts, name, watched(getattr(shortcuts, name)))
@@ -55,7 +63,9 @@ def check(monkeypatch):
     assert any(taken)
 
 
-@pytest.mark.parametrize("name", [*SUMMARIES, "nancount", "nanmad", "median", "nanquantile"])
+@pytest.mark.parametrize(
+    "name", [*SUMMARIES, "nancount", "nanmad", "sigma_clipped_stats", "median", "nanquantile"]
+)
 def test_reductions(check, rng, name):
     function = getattr(nanstats, name)
     for dtype in DTYPES:

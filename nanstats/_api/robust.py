@@ -37,7 +37,7 @@ def _result_dtype(slices: Slices) -> DType:
 
 
 def _positive(value: Any, name: str) -> float:
-    if not isinstance(value, Real) or not float(value) > 0:
+    if not isinstance(value, (float, Real)) or not float(value) > 0:
         raise ValueError(f"{name} must be a positive number, not {value!r}")
     return float(value)
 
@@ -82,7 +82,7 @@ class Deviation(Operation):
         if type(self.scale) not in (int, float) or self.scale != 1:
             return None
         a, where, nodata = operands["a"], operands["where"], operands["nodata"]
-        return shortcuts.quick_deviation(a, self.axis, self.keepdims, where, nodata)
+        return shortcuts.quick_robust(a, self.axis, self.keepdims, where, nodata, None)
 
     def run(self, library: Library, operands: Operands) -> Any:
         return self.conclude(library, operands)
@@ -140,20 +140,21 @@ class Clipping(Operation):
     def differentiable(self) -> tuple[str, ...]:
         return ()
 
-    def _validated(self, library: Library, operands: Operands) -> tuple[Slices, RobustRequest]:
+    def _options(self) -> tuple[float, float, float, int, bool]:
+        """As the last fields of a request."""
         sigma = _positive(self.sigma, "sigma")
-        lower, upper = (
-            sigma if value is None else _positive(value, name)
-            for name, value in [
-                ("sigma_lower", self.sigma_lower),
-                ("sigma_upper", self.sigma_upper),
-            ]
-        )
+        lower = sigma if self.sigma_lower is None else _positive(self.sigma_lower, "sigma_lower")
+        upper = sigma if self.sigma_upper is None else _positive(self.sigma_upper, "sigma_upper")
         rounds = 2**62 if self.maxiters is None else self.maxiters
-        if not isinstance(rounds, Integral) or int(rounds) < 1:
+        if not isinstance(rounds, (int, Integral)) or int(rounds) < 1:
             raise ValueError(f"maxiters must be a positive integer or None, not {self.maxiters!r}")
         if self.stdfunc not in ("std", "mad_std"):
             raise ValueError(f"stdfunc must be 'std' or 'mad_std', not {self.stdfunc!r}")
+        mad_scale = _STD_PER_MAD if self.stdfunc == "mad_std" else 0
+        return lower, upper, mad_scale, min(int(rounds), 2**62), self.may_return
+
+    def _validated(self, library: Library, operands: Operands) -> tuple[Slices, RobustRequest]:
+        options = self._options()
         slices = slices_of(library, operands, self.axis, self.keepdims or self.gives_data)
         return slices, RobustRequest(
             slices.axes,
@@ -161,12 +162,15 @@ class Clipping(Operation):
             library.warns and not self.gives_data,
             _result_dtype(slices),
             "range" if self.gives_data else "statistics",
-            lower,
-            upper,
-            _STD_PER_MAD if self.stdfunc == "mad_std" else 0,
-            min(int(rounds), 2**62),
-            self.may_return,
+            *options,
         )
+
+    def quickly(self, operands: Operands) -> Any:
+        if self.gives_data:
+            return None
+        a, where, nodata = operands["a"], operands["where"], operands["nodata"]
+        rows = shortcuts.quick_robust(a, self.axis, self.keepdims, where, nodata, self._options())
+        return None if rows is None else (rows[0], rows[1], rows[2])
 
     def run(self, library: Library, operands: Operands) -> Any:
         return self.conclude(library, operands)

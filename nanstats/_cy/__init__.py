@@ -27,9 +27,9 @@ from nanstats._rules.request import (
 )
 from nanstats._rules.space import Array, Space
 
-# Beyond this, two selections are faster than one sort.
+# Longer slices of wide integers are better converted to floats than sorted.
 _LONGEST_SORTED_FOR_MAD = 2**15
-_SHORTEST_GATHERED_ROW = 16
+_SHORTEST_GATHERED_ROW = 24
 
 # Asked first, because importing `threads` loads the OpenMP runtime.
 _most_threads = host.most_threads()
@@ -125,7 +125,8 @@ def groups(
         return None
     # Whole rows are gathered faster than their keys are scattered.
     row_length = math.prod(values.shape[i] for i in order[order.index(axis) + 1 :])
-    if row_length >= _SHORTEST_GATHERED_ROW or _lacks_a_key_for_missing(values, request):
+    shortest = _SHORTEST_GATHERED_ROW * (2 if grouping.count < 1000 else 1)
+    if row_length >= shortest or _lacks_a_key_for_missing(values, request):
         return None
     order.remove(axis)
     result = np.empty((q.size, *(values.shape[i] for i in order), grouping.count), request.dtype)
@@ -163,7 +164,8 @@ def robust(space: Space, values: Array, request: RobustRequest, compute: Compute
     if not values.size or dtypes.kind(values.dtype) not in "biuf" or values.itemsize > 8:
         return None
     length = math.prod(values.shape[axis] for axis in request.axes)
-    if request.kind == "deviation" and length > _LONGEST_SORTED_FOR_MAD:
+    is_wide = values.dtype.kind in "iu" and values.itemsize > 2
+    if request.kind == "deviation" and is_wide and length > _LONGEST_SORTED_FOR_MAD:
         return None
     return Outcome(*kernels.robust(values, request, _nodata_bits(request)))
 

@@ -60,8 +60,14 @@ def summarise(
 def quick_summary(
     a: object, statistic: str, axis: object, keepdims: object, where: object, ddof: object, /
 ) -> Any: ...
-def quick_deviation(
-    a: object, axis: object, keepdims: object, where: object, nodata: object, /
+def quick_robust(
+    a: object,
+    axis: object,
+    keepdims: object,
+    where: object,
+    nodata: object,
+    clipping: tuple[float, float, float, int, bool] | None,
+    /,
 ) -> Any: ...
 def quick_moving_median(
     a: object, window: object, min_count: object, axis: object, center: object, /

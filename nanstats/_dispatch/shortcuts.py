@@ -9,7 +9,7 @@ QUICK_TYPES = (np.ndarray, list)
 
 quick_median = _cy.kernels.quick_median
 quick_quantile = _cy.kernels.quick_quantile
-quick_deviation = _cy.kernels.quick_deviation
+quick_robust = _cy.kernels.quick_robust
 quick_summary = _cy.kernels.quick_summary
 quick_moving_median = _cy.kernels.quick_moving_median
 quick_extremes = _cy.kernels.quick_extremes

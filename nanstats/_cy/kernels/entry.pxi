@@ -49,15 +49,15 @@ cdef void run_kernel(Job* job) noexcept nogil:
             reduce_short_slices(job, <int32_t*>NULL)
         else:
             reduce_short_slices(job, <int64_t*>NULL)
-    elif job.length <= longest_medium(job) or job.robust != NULL:
+    elif job.length <= longest_medium(job) or (job.robust != NULL and not selects_deviation(job)):
         if bits <= 32:
             reduce_medium_slices(job, <int32_t*>NULL)
         else:
             reduce_medium_slices(job, <int64_t*>NULL)
-    elif bits <= 32:
-        reduce_long_slices(job, <int32_t*>NULL)
+    elif job.robust != NULL:
+        reduce_long_deviations(job)
     else:
-        reduce_long_slices(job, <int64_t*>NULL)
+        reduce_long_slices(job)
 
 
 cdef inline double estimate_seconds(const Job* job) noexcept nogil:
@@ -121,6 +121,7 @@ cdef void set_values(Job* job, AxisOrder* kept, cnp.ndarray values, uint64_t axe
     job.slices = job.source.planes[VALUES].slices.size
     job.length = job.source.planes[VALUES].positions.size
     job.is_empty, job.any_empty, job.robust = <uint8_t*>NULL, False, <Robust*>NULL
+    job.centers = NULL
 
 
 cdef cnp.ndarray new_result(cnp.dtype dtype, index_t rows, cnp.ndarray values,
@@ -154,10 +155,6 @@ cdef void set_result(Job* job, cnp.dtype dtype, char* data) noexcept:
         job.filler = job.result_infinity | job.result_infinity >> 1
     else:
         job.filler = 1ULL << 63 if job.source.kind == TIME else job.source.nodata
-
-
-cdef inline Method as_method(tuple row) except *:
-    return Method(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7])
 
 
 cdef uint64_t set_slices(Job* job, AxisOrder* kept, cnp.ndarray values, request, nodata_bits,

@@ -54,7 +54,8 @@ cdef void finish_as(const Job* job, item_t* results, const key_t* low, const key
     elif job.source.kind == TIME:
         for i in range(count):
             results[i] = <item_t>interpolate_ticks(
-                low[i], gap_between(low[i], high[i]), 0.5 if job.median else fraction[i], job.median)
+                low[i], gap_between(low[i], high[i]), 0.5 if job.median else fraction[i],
+                job.median)
     elif job.source.kind != FLOAT and job.source.bits == 64:
         for i in range(count):
             (<double*>results)[i] = interpolate_integers(

@@ -6,6 +6,7 @@ ctypedef fused label_t:
 
 cdef enum:
     SCATTERED_AT_ONCE = 2048
+    MOST_SERIES_TOGETHER = 8
 
 # A thread takes whole series if there are enough. Else all work on one, in two stages.
 cdef enum Stage:
@@ -80,25 +81,31 @@ cdef struct Grouper:
     Queue queue
 
 
-cdef void scatter_part(Grouping* g, Grouper* w, index_t series, index_t part,
+cdef void scatter_part(Grouping* g, Grouper* w, Span series, index_t part,
                        wide_t* to) noexcept nogil:
-    cdef index_t pitch = SCATTERED_AT_ONCE + Vec[wide_t].lanes(), places = g.groups + 1, batch
+    """The series follow each other in `to`."""
+    cdef index_t pitch = odd_pitch(SCATTERED_AT_ONCE + Vec[wide_t].lanes(), sizeof(wide_t))
+    cdef index_t places = g.groups + 1, batch, i
     cdef wide_t* keys = <wide_t*>w.panel
     cdef Lookahead idle = idle_lookahead()
     cdef Span mine = part_of_series(g, part), some
     cdef Block block
     block.ahead = &idle
-    memcpy(w.cursors, g.starts + part * places, places * sizeof(index_t))
+    for i in range(series.count):
+        memcpy(w.cursors + i * places, g.starts + part * places, places * sizeof(index_t))
     for batch in range(ceil_div(mine.count, SCATTERED_AT_ONCE)):
         some = part_of(mine.count, SCATTERED_AT_ONCE, batch)
         some.start += mine.start
-        fetch(&block, &g.job.source, False, Span(series, 1), some,
-              some.count >= Vec[wide_t].lanes(), keys, pitch)
-        encode_row(&g.job.source, &block, 0, some.count, keys)
-        if g.has_wide_labels:
-            scatter_keys(<const int64_t*>g.labels + some.start, keys, some.count, w.cursors + 1, to)
-        else:
-            scatter_keys(<const int32_t*>g.labels + some.start, keys, some.count, w.cursors + 1, to)
+        fetch(&block, &g.job.source, False, series, some, some.count >= Vec[wide_t].lanes(), keys,
+              pitch)
+        for i in range(series.count):
+            encode_row(&g.job.source, &block, i, some.count, keys)
+            if g.has_wide_labels:
+                scatter_keys(<const int64_t*>g.labels + some.start, keys, some.count,
+                             w.cursors + i * places + 1, to + i * g.job.length)
+            else:
+                scatter_keys(<const int32_t*>g.labels + some.start, keys, some.count,
+                             w.cursors + i * places + 1, to + i * g.job.length)
         if interrupted(&g.job.call, batch):
             return
 
@@ -122,29 +129,34 @@ cdef void select_in_groups(Grouping* g, Grouper* w, index_t series, Span groups,
 
 cdef void work_on_groups(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef Grouping* g = <Grouping*>work
-    cdef index_t pitch = SCATTERED_AT_ONCE + Vec[wide_t].lanes(), task, series
+    cdef index_t pitch = odd_pitch(SCATTERED_AT_ONCE + Vec[wide_t].lanes(), sizeof(wide_t))
+    cdef index_t width = g.job.width, task, batch, i
     cdef Pool pool = new_pool(tasks.call)
     cdef wide_t* keys = <wide_t*>g.keys
     cdef Grouper w
-    cdef Span mine
+    cdef Span mine, series
     w.each, w.queue.count = g.job, 0
     w.each.slices *= g.groups
-    w.panel = allocate(&pool, plane_count(&g.job.source) * pitch * sizeof(wide_t))
+    w.panel = allocate(&pool, plane_count(&g.job.source) * width * pitch * sizeof(wide_t))
     w.scratch = allocate_for_parts(&pool, g.longest, work)
-    w.cursors = <index_t*>allocate(&pool, (g.groups + 1) * sizeof(index_t))
+    w.cursors = <index_t*>allocate(&pool, width * (g.groups + 1) * sizeof(index_t))
     allocate_ranks(&w.ranks, &w.each, &pool)
     if g.stage == WHOLE_SERIES:
-        keys = <wide_t*>allocate(&pool, g.job.length * sizeof(wide_t))
+        keys = <wide_t*>allocate(&pool, width * g.job.length * sizeof(wide_t))
     while not pool.failed and claim(tasks, &task):
         if g.stage == SCATTER:
-            scatter_part(g, &w, g.series, task, keys)
+            scatter_part(g, &w, Span(g.series, 1), task, keys)
         elif g.stage == SELECT:
             select_in_groups(g, &w, g.series, part_of(g.groups, g.job.task_size, task), keys)
         else:
             mine = part_of(g.job.slices, g.job.task_size, task)
-            for series in range(mine.start, mine.start + mine.count):
+            for batch in range(ceil_div(mine.count, width)):
+                series = part_of(mine.count, width, batch)
+                series.start += mine.start
                 scatter_part(g, &w, series, 0, keys)
-                select_in_groups(g, &w, series, Span(0, g.groups), keys)
+                for i in range(series.count):
+                    select_in_groups(g, &w, series.start + i, Span(0, g.groups),
+                                     keys + i * g.job.length)
     flush_queue(&w.each, &w.queue)
     release(&pool)
 
@@ -155,7 +167,7 @@ cdef void run_grouping(Grouping* g, wide_t* tag) noexcept nogil:
     cdef int threads = job.call.threads
     cdef bint shares_series = job.slices < 2 * threads or job.length > MOST_ITEMS_FOR_ONE_THREAD
     cdef Pool pool = new_pool(&job.call)
-    cdef index_t series
+    cdef index_t series, turns
     # The parts' tables of starts must stay small beside the keys.
     g.parts = clamp(threads if shares_series else 1, 1, job.length // (4 * g.groups))
     g.starts = <index_t*>allocate_zeros(&pool, g.parts * (g.groups + 1) * sizeof(index_t))
@@ -163,6 +175,7 @@ cdef void run_grouping(Grouping* g, wide_t* tag) noexcept nogil:
     if not pool.failed:
         share_out(&job.call, threads, g.parts, work_on_label_counts, g)
         sizes_to_starts(g)
+    job.width = 1
     if shares_series:
         job.task_size = max(1, (g.groups << 15) // (job.length + g.groups))
         for series in range(job.slices):
@@ -171,7 +184,11 @@ cdef void run_grouping(Grouping* g, wide_t* tag) noexcept nogil:
             g.stage = SELECT
             share_out(&job.call, threads, ceil_div(g.groups, job.task_size), worker, g)
     else:
-        g.stage, job.task_size = WHOLE_SERIES, max(1, (1 << 15) // (job.length + g.groups))
+        if interleaved(&job.source.planes[VALUES]) and g.groups <= job.length:
+            # Neighbours share cache lines. The threads get equally many turns.
+            turns = round_up(ceil_div(job.slices, MOST_SERIES_TOGETHER), threads)
+            job.width = ceil_div(job.slices, turns)
+        g.stage, job.task_size = WHOLE_SERIES, max(job.width, (1 << 15) // (job.length + g.groups))
         share_out(&job.call, threads, ceil_div(job.slices, job.task_size), worker, g)
     release(&pool)
 

@@ -1,5 +1,7 @@
 # What one call asks for, and the ranks that follow from it.
 
+from nanstats._rules.methods import MEDIAN
+
 cdef struct Quantile:
     double q
     index_t row  # Of the result.
@@ -26,6 +28,7 @@ cdef struct Job:
     Method method
     bint interpolates, median
     const Robust* robust  # Optional.
+    const double* centers  # If given, long slices are read as their distances from these.
 
     char* result  # One row for each quantile, one column for each slice.
     index_t upper_offset  # If not 0, the lower neighbours are the result, and the upper are there.
@@ -50,6 +53,19 @@ cdef struct Ranks:
     index_t* high_at
     double* fraction
     index_t count, valid
+
+
+cdef inline Method as_method(tuple row) except *:
+    return Method(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7])
+
+
+cdef Method median_method = as_method(tuple(MEDIAN))
+cdef Quantile half = Quantile(0.5, 0)
+
+
+cdef inline void set_median(Job* job) noexcept nogil:
+    job.quantiles, job.n_quantiles = &half, 1
+    job.method, job.interpolates, job.median = median_method, True, True
 
 
 cdef inline void allocate_ranks(Ranks* ranks, const Job* job, Pool* pool) noexcept nogil:

@@ -39,6 +39,8 @@ cdef index_t draw_from_slice(Job* job, index_t which, uint64_t seed, wide_t* sam
         if count == POISONED:
             return POISONED
         valid += count
+    if job.centers != NULL:
+        to_distances(&job.source, job.centers[which], sample, size, sample)
     return valid
 
 
@@ -265,6 +267,7 @@ cdef void reduce_group(Job* job, int threads, Span span, wide_t* tag) noexcept n
         <Pool*>allocate(&pool, span.count * sizeof(Pool)))
     cdef index_t row, left = span.count
     cdef Queue queue
+    cdef Job of_distances
     queue.count = 0
     for row in range(0 if pool.failed else span.count):
         memset(&group.slices[row], 0, sizeof(LongSlice))
@@ -276,6 +279,10 @@ cdef void reduce_group(Job* job, int threads, Span span, wide_t* tag) noexcept n
         left = 0
         for row in range(span.count):
             left += not (group.slices[row].done or group.slices[row].poisoned)
+    if job.centers != NULL:
+        of_distances = job[0]
+        job = &of_distances
+        as_distances(&job.source, tag)
     for row in range(0 if stopped(&job.call) else span.count):
         if group.slices[row].poisoned:
             plan_ranks(&group.ranks[row], job, POISONED)
@@ -309,7 +316,7 @@ cdef double plan_sample(Job* job, double affordable, index_t key_size) noexcept 
     return (n * widths / sqrt(job.sample_size) + 1024 * job.n_quantiles) * key_size
 
 
-cdef void reduce_long_slices(Job* job, wide_t* tag) noexcept nogil:
+cdef void reduce_long_slices_as(Job* job, wide_t* tag) noexcept nogil:
     cdef const Operand* values = &job.source.planes[VALUES]
     cdef double budget = scratch_budget(job), needed
     cdef index_t width = 1, i
@@ -330,3 +337,24 @@ cdef void reduce_long_slices(Job* job, wide_t* tag) noexcept nogil:
     else:
         for i in range(ceil_div(job.slices, job.width)):
             reduce_group(job, job.call.threads, part_of(job.slices, job.width, i), tag)
+
+
+cdef void reduce_long_slices(Job* job) noexcept nogil:
+    if job.source.bits <= 32:
+        reduce_long_slices_as(job, <int32_t*>NULL)
+    else:
+        reduce_long_slices_as(job, <int64_t*>NULL)
+
+
+cdef void reduce_long_deviations(Job* job) noexcept nogil:
+    cdef Pool pool = new_pool(&job.call)
+    cdef char* centers = <char*>allocate(&pool, job.slices * sizeof(double))
+    cdef char* result = job.result
+    cdef int bits = job.result_bits
+    if not pool.failed:
+        set_median(job)
+        job.result, job.result_bits = centers, 64
+        reduce_long_slices(job)
+        job.result, job.result_bits, job.centers = result, bits, <double*>centers
+        reduce_long_slices(job)
+    release(&pool)

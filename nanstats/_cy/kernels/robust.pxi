@@ -139,7 +139,11 @@ cdef void describe_keys(Job* job, index_t which, wide_t* keys, index_t valid, wi
                         double* values) noexcept nogil:
     cdef Lookahead idle = idle_lookahead()
     cdef double[3 * BATCH] results
-    cdef double described
+    cdef double described = valid
+    if valid and selects_deviation(job):
+        results[0] = select_deviation(job, keys, valid, spare, <wide_t*>values)
+        store_robust(job, Span(which, 1), results, &described)
+        return
     if valid and job.length <= tuning.largest_copy:
         select(keys, job.length, spare, Wanted(NULL, 0, valid, 0, values), tuning.patience, &idle)
         memcpy(keys, values, valid * sizeof(wide_t))

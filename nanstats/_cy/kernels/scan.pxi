@@ -25,6 +25,7 @@ cdef struct LongSlice:
 
 cdef struct Scan:
     const Source* source
+    const double* centers
     Span group
     LongSlice* slices
     index_t block_size, task_size
@@ -114,6 +115,9 @@ cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:
         for row in range(width):
             state, keys = &scan.slices[row], panel + row * pitch
             count = encode_row(source, &block, row, fetched.count, keys)
+            if scan.centers != NULL:
+                to_distances(source, scan.centers[scan.group.start + row], keys, fetched.count,
+                             keys)
             valid[row] += count
             if count == POISONED and not atomic_get(&state.poisoned):
                 atomic_set(&state.poisoned, True)
@@ -141,7 +145,8 @@ cdef void scan_slices(Job* job, int threads, Span group, LongSlice* slices,
     if group.count > 1:
         size = max(256, 2 * size // group.count & -64)
     cdef index_t items = min((1 << 18) // group.count, job.length // (8 * threads))
-    cdef Scan scan = Scan(&job.source, group, slices, size, size * max(1, items // size))
+    cdef Scan scan = Scan(&job.source, job.centers, group, slices, size,
+                          size * max(1, items // size))
     for row in range(group.count):
         slices[row].valid = 0
     share_out(&job.call, threads, ceil_div(job.length, scan.task_size),

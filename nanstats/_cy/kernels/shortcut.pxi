@@ -4,7 +4,7 @@
 from nanstats._rules.dtypes import QUICK_SUMMARY_DTYPES
 from nanstats._rules.masks import as_masked
 from nanstats._rules.messages import complain_of_empty, warn_empty
-from nanstats._rules.methods import MEDIAN, METHODS
+from nanstats._rules.methods import METHODS
 
 cdef extern from *:
     object PyArray_Scalar(void* data, cnp.dtype descr, void* base)
@@ -18,8 +18,6 @@ cdef struct Reduced:
     bint keeps_axes
 
 cdef list summary_dtypes = QUICK_SUMMARY_DTYPES
-cdef Method median_method = as_method(tuple(MEDIAN))
-cdef Quantile half = Quantile(0.5, 0)
 
 
 cdef class QuickMethod:
@@ -89,11 +87,6 @@ cdef quick_order(Job* job, cnp.ndarray values, axis, keepdims, where, nodata, cn
     return result
 
 
-cdef inline void set_median(Job* job) noexcept:
-    job.quantiles, job.n_quantiles = &half, 1
-    job.method, job.interpolates, job.median = median_method, True, True
-
-
 def quick_median(a, axis, keepdims, where, nodata, bint skips_nan, /):
     cdef Job job
     cdef cnp.ndarray values = plain_or_masked(a)
@@ -130,16 +123,19 @@ def quick_quantile(a, q, double whole, axis, method, keepdims, where, nodata,
                        -1 if is_scalar else n, skips_nan)
 
 
-def quick_deviation(a, axis, keepdims, where, nodata, /):
-    """Only of small arrays: long slices have a better method."""
+def quick_robust(a, axis, keepdims, where, nodata, tuple clipping, /):
+    """The deviation, or with the valid options of `Robust`, the clipped statistics."""
     cdef Job job
     cdef Robust options = Robust(DEVIATION, 0, 0, 0, 0, False)
     cdef cnp.ndarray values = plain_or_masked(a)
     cdef tuple dtypes = dtypes_for(values)
     if dtypes is None or values.descr.kind in b"mM" or cnp.PyArray_SIZE(values) > 1 << 15:
         return None
-    return quick_order(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1], -1, True,
-                       &options)
+    if clipping is not None:
+        options = Robust(CLIPPED_STATISTICS, clipping[0], clipping[1], clipping[2], clipping[3],
+                         clipping[4])
+    return quick_order(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1],
+                       -1 if clipping is None else 3, True, &options)
 
 
 def quick_summary(a, str statistic, axis, keepdims, where, ddof, /):
