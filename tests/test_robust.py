@@ -45,6 +45,21 @@ def test_deviations_have_scipys_bits(backend, force_threads, rng, dtype):
     np.testing.assert_allclose(nanstats.nanmad(a, 0, scale="normal"), theirs, 1e-15)
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i2", "?"])
+def test_deviations_by_every_method(cpu_regime, rng, dtype):
+    for length in (2, 5, 24, 25, 600):
+        a, where = sky(rng, (length, 19), dtype), rng.random((length, 19)) < 0.8
+        where[:, 0] = False
+        if a.dtype.kind == "f":
+            a[:, 1], a[::3, 2] = inf, -inf
+        wide = np.where(where, a, nan).astype(np.promote_types(dtype, "f4"))
+        distances = quietly(lambda x=wide: abs(x - np.nanmedian(x, 0)))
+        expected = quietly(np.nanmedian, distances.astype(float), 0)
+        expected[~np.isfinite(quietly(np.nanmedian, wide, 0))] = nan
+        ours = nanstats.nanmad(a, 0, where=where)
+        assert_same(ours, expected.astype(dtype if a.dtype.kind == "f" else float))
+
+
 def test_deviations_at_the_edges(backend):
     a = np.array([[1, 2, inf], [1, inf, inf], [nan] * 3, [-inf, 1, inf], [5, 5, 9]])
     assert_same(nanstats.nanmad(a, 1), np.array([1, nan, nan, inf, 0]))

@@ -156,14 +156,10 @@ class Clipping(Operation):
     def _validated(self, library: Library, operands: Operands) -> tuple[Slices, RobustRequest]:
         options = self._options()
         slices = slices_of(library, operands, self.axis, self.keepdims or self.gives_data)
-        return slices, RobustRequest(
-            slices.axes,
-            *slices.missing,
-            library.warns and not self.gives_data,
-            _result_dtype(slices),
-            "range" if self.gives_data else "statistics",
-            *options,
-        )
+        kind = "range" if self.gives_data else "statistics"
+        (where, mask, nodata), dtype = slices.missing, _result_dtype(slices)
+        warns = library.warns and not self.gives_data
+        return slices, RobustRequest(slices.axes, where, mask, nodata, warns, dtype, kind, *options)
 
     def quickly(self, operands: Operands) -> Any:
         if self.gives_data:

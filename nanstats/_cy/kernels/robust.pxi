@@ -122,19 +122,6 @@ cdef void store_robust(Job* job, Span slices, const double* results,
     report_empty(job, slices, valid)
 
 
-cdef void describe_tiles(Job* job, Span slices, const key_t* tiles, const key_t* counts,
-                         double* values, Lookahead* ahead) noexcept nogil:
-    cdef index_t lanes = Vec[key_t].lanes(), i
-    cdef double[3 * BATCH] results
-    cdef double[BATCH] valid
-    for i in range(slices.count):
-        if i % lanes == 0:
-            decode_doubles(&job.source, tiles + i * job.length, lanes * job.length, values)
-        valid[i] = describe_sorted(job, Window(values + i % lanes, lanes, counts[i]), results + i)
-        worked(ahead, 4 + job.length // 4)
-    store_robust(job, slices, results, valid)
-
-
 cdef void describe_keys(Job* job, index_t which, wide_t* keys, index_t valid, wide_t* spare,
                         double* values) noexcept nogil:
     cdef Lookahead idle = idle_lookahead()
