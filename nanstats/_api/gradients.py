@@ -9,8 +9,8 @@ import numpy as np
 
 from nanstats import _dispatch
 from nanstats._api import extremes, fill, linalg, order, robust, summaries
-from nanstats._api.reduce import OrderStatistic
-from nanstats._api.summarise import Summarise
+from nanstats._api.order_operation import OrderStatistic
+from nanstats._api.summary_operation import Summarise
 from nanstats._dispatch import wrappers
 from nanstats._dispatch.operation import Operands, Operation, Pullback, as_tuple
 from nanstats._rules import dtypes

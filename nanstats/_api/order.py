@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from nanstats._api.docs import Axis, documented
-from nanstats._api.reduce import OrderStatistic
+from nanstats._api.order_operation import OrderStatistic
 from nanstats._dispatch import call, shortcuts
 from nanstats._dispatch.shortcuts import QUICK_TYPES
 from nanstats._rules.space import AnyArray

@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from nanstats._api.docs import documented
-from nanstats._api.local import Filter, Grouped, Moving
+from nanstats._api.window_operations import Filter, Grouped, Moving
 from nanstats._dispatch import call, shortcuts
 from nanstats._dispatch.shortcuts import QUICK_TYPES
 

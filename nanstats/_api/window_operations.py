@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nanstats._api import validate
-from nanstats._api.reduce import statistic_of
+from nanstats._api.order_operation import statistic_of
 from nanstats._api.slices import slices_of
 from nanstats._dispatch import shortcuts, wrappers
 from nanstats._dispatch.library import NUMPY, Library
