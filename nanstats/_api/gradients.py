@@ -10,6 +10,7 @@ import numpy as np
 from nanstats import _dispatch
 from nanstats._api import extremes, fill, linalg, order, robust, summaries
 from nanstats._api.order_operation import OrderStatistic
+from nanstats._api.robust_operations import Deviation
 from nanstats._api.summary_operation import Summarise
 from nanstats._dispatch import wrappers
 from nanstats._dispatch.operation import Operands, Operation, Pullback, as_tuple
@@ -45,7 +46,7 @@ _RULES: dict[Callable[..., Any], _Rule] = {
         getattr(summaries, f"nan{statistic}"): partial(_summary, statistic)
         for statistic in ("sum", "mean", "var", "std", "min", "max")
     },
-    robust.nanmad: lambda given: robust.Deviation(*map(given.pop, ("axis", "keepdims", "scale"))),
+    robust.nanmad: lambda given: Deviation(*map(given.pop, ("axis", "keepdims", "scale"))),
     extremes.fmax: lambda given: extremes.Extreme(True, given.pop("dtype"), False),
     extremes.fmin: lambda given: extremes.Extreme(False, given.pop("dtype"), False),
     fill.index_fill: lambda given: fill.IndexFill(given.pop("axis")),
