@@ -20,7 +20,7 @@ FLOATS = ["f2", "f4", "f8"]
 INTEGERS = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
 DTYPES = [*FLOATS, *INTEGERS, "?", "m8[s]", "M8[ms]"]
 
-allow_empty_slices = pytest.mark.filterwarnings("ignore:All-NaN slice encountered")
+allow_empty_slices = pytest.mark.filterwarnings("ignore:All-Na")
 needs_current_numpy = pytest.mark.skipif(
     np.lib.NumpyVersion(np.__version__) < "2.4.2", reason="older NumPy promotes q differently"
 )

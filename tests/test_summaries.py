@@ -203,3 +203,12 @@ def test_masked_arrays():
     for name, first in zip(SUMMARIES, [4, 2, 1, 1, 1, 3, 0, 2], strict=True):
         assert getattr(nanstats, name)(a, 1).tolist() == [first, None]
     assert_same(nanstats.nancount(a, 1), np.array([2, 0]))
+
+
+def test_times_follow_the_newest_numpy():
+    a = np.array([[1, "NaT", 2], ["NaT"] * 3], "m8[s]")
+    assert nanstats.nanmean(a[0], out=np.empty((), "m8[ms]")) == np.timedelta64(1500, "ms")
+    with pytest.warns(RuntimeWarning, match="All-NaT slice"):
+        nanstats.nanmax(a, 1)
+    with pytest.raises(ValueError, match="All-NaT slice"):
+        nanstats.nanargmin(a, 1)

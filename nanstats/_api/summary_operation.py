@@ -1,6 +1,7 @@
 """The one path of a sum, a moment or an extreme: validate, compute, wrap."""
 
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from operator import itemgetter
 from typing import Any
@@ -66,8 +67,8 @@ class Summarise(Operation):
                     raise TypeError(f"If a is inexact, then {name} must be inexact")
         if asked is not None:
             return dtypes.selected_dtype(asked)
-        # A narrow result must not overflow on its way into a wider `out`.
-        if stored_as is not None and dtypes.kind(dtype) == dtypes.kind(stored_as) == "f":
+        # A result must not overflow, or lose part of a tick, on its way into a wider `out`.
+        if stored_as is not None and dtypes.kind(dtype) == dtypes.kind(stored_as) in "fm":
             return np.promote_types(dtype, stored_as) if self.statistic in _KINDS else dtype
         return dtype
 
@@ -133,13 +134,15 @@ class Summarise(Operation):
             slices = slices._replace(source=slices.source._replace(mask=None))
         if not shows_mask(slices, out):
             any_empty = outcome.any_empty and self.statistic not in ("count", "sum")
+            of_times = slices.dtype.kind in "mM"
+            complain = partial(complain_of_empty, self.statistic, library.warns, of_times)
             if any_empty and self.statistic in _POSITIONS:
-                complain_of_empty(self.statistic)
+                complain()
             outcome = outcome._replace(
                 result=storable(library, outcome.result, request, stored_as, any_empty)
             )
             if any_empty:
-                complain_of_empty(self.statistic, library.warns)
+                complain()
         return deliver(library, slices, outcome, (), out)
 
     def describe(self, operands: Operands) -> list[Spec]:

@@ -43,6 +43,8 @@ class _Reducer:
         return self.xp.sum(self.filled(x), dtype=self.space.own_dtype(dtype), **self.over)
 
     def wide(self) -> dtypes.DType:
+        if self.given.kind == self.request.dtype.kind == "m":
+            return np.promote_types(self.given, self.request.dtype)
         if self.given.kind in "mMO":
             return dtypes.selected_dtype(self.given)
         asked = dtypes.real_dtype(self.request.dtype)

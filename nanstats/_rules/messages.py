@@ -7,6 +7,7 @@ from contextvars import ContextVar
 IS_SILENT = ContextVar("is_silent", default=False)
 BAD_WEIGHTS_MESSAGE = "Weights included NaN, inf or were all zero."
 _ALL_NAN = "All-NaN slice encountered"
+_ALL_NAT = "All-NaT slice encountered"
 _NO_FREEDOM = "Degrees of freedom <= 0 for slice."
 _OF_EMPTY = {"mean": "Mean of empty slice", "var": _NO_FREEDOM, "std": _NO_FREEDOM}
 
@@ -21,9 +22,10 @@ def warn_empty(message: str = _ALL_NAN) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
-def complain_of_empty(statistic: str, warns: bool = True) -> None:
+def complain_of_empty(statistic: str, warns: bool = True, of_times: bool = False) -> None:
     """As NumPy does."""
+    message = _OF_EMPTY.get(statistic, _ALL_NAT if of_times else _ALL_NAN)
     if statistic in ("argmin", "argmax"):
-        raise ValueError(_ALL_NAN)
+        raise ValueError(message)
     if warns and statistic not in ("count", "sum"):
-        warn_empty(_OF_EMPTY.get(statistic, _ALL_NAN))
+        warn_empty(message)
