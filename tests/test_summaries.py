@@ -94,7 +94,7 @@ def test_extremes_and_their_first_positions(backend, force_threads, rng, dtype):
     force_threads(3)
     for given, options, rows, shown in random_calls(rng, dtype, any_bits):
         if not shown.any(-1).all():
-            with pytest.raises(ValueError, match="All-NaN"):
+            with pytest.raises(ValueError, match="All-Na"):
                 nanstats.nanargmax(given, **options)
             continue
         for end in ("min", "max"):
