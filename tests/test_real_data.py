@@ -31,6 +31,8 @@ def test_medians_match_numpy_and_pandas(kernels, rates, axis):
 @pytest.mark.parametrize("axis", [0, 1, None])
 @pytest.mark.parametrize("method", METHOD_NAMES)
 def test_percentiles_match_numpy(kernels, rates, axis, method):
+    if method == "closest_observation" and np.__version__ == "2.0.0":
+        pytest.skip("this NumPy rounds a tie to the wrong side")
     q = [2.5, 25, 50, 75, 97.5]
     ours = nanstats.nanpercentile(rates, q, axis, method=method)
     assert_same(ours, quietly(np.nanpercentile, rates, q, axis, method=method))
