@@ -263,3 +263,23 @@ def test_windows_and_groups_inside_torch_compile():
     torch.testing.assert_close(
         torch.compile(function, backend="eager", fullgraph=True)(x), function(x)
     )
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_trace_records_the_call_and_not_its_result():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def function(x):
+        return nanstats.nanmedian(x) + 0
+
+    x = torch.arange(3.0)
+    assert make_fx(function)(x)(x + 10) == 11
+    assert torch.jit.trace(function, x)(x + 10) == 11
+
+
+def test_an_inference_tensor_is_filled_only_in_inference_mode():
+    with torch.inference_mode():
+        x = nanstats.index_fill_(torch.ones(3), [0], 0, 5)
+    with pytest.raises(ValueError, match="inference mode"):
+        nanstats.index_fill_(x, [1], 0, 9)
+    assert x.tolist() == [5, 1, 1]

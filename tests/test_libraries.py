@@ -247,8 +247,8 @@ def test_summaries_and_robust_statistics(holder, rng, dtype):
 
 
 def test_a_repeated_call_sees_its_own_values_and_options(holder, check, rng, request):
-    if "jax" in request.node.name:
-        pytest.skip("XLA has its own cache")
+    if "jax" in request.node.name and "cuda" not in request.node.name:
+        pytest.skip("only calls on a GPU are remembered")
     for _ in range(2):
         a = modest(rng, (5, 5, 5), "f4")
         for x in a, a.T, a.astype("f8" if "float64" not in holder.lacks else "f4")[:4]:
@@ -260,6 +260,10 @@ def test_a_repeated_call_sees_its_own_values_and_options(holder, check, rng, req
             check(nanstats.nanmedian, x, 0, where=[True, True, False, True, True])
             check(nanstats.nanmad, x, 0, scale=2)
         check(nanstats.nanmedian, modest(rng, 70_000, "f4"))
+        for dtype in ("f4", "i4") if holder.has_out else ():
+            whole, out = np.float32(rng.integers(9, size=(3, 5))), holder.put(np.zeros(5, dtype))
+            assert nanstats.nanmedian(holder.put(whole), 0, out=out) is out
+            assert_same(holder.get(out), np.median(whole, 0).astype(dtype))
     nanstats.nanmedian(holder.put(a), 1)
     with pytest.raises(TypeError, match="axis"):
         nanstats.nanmedian(holder.put(a), 1.0)

@@ -18,6 +18,7 @@ from nanstats._rules.request import Comparison
 from nanstats._rules.space import AnyArray, Array
 
 _NUMBERS: tuple[type, ...] = (int, float, complex)
+_QUICK = (np.ndarray, float, int)
 _ARRAYS = ("x1", "x2", "where")
 
 
@@ -224,7 +225,7 @@ def fmax(
     where: ArrayLike = True,
     dtype: Any = None,
 ) -> Any:
-    if type(x1) is np.ndarray and out is None and where is True and dtype is None:
+    if type(x1) is np.ndarray and type(x2) in _QUICK and out is dtype is None and where is True:
         result = shortcuts.quick_extremes(x1, x2, True)
         if result is not None:
             return result
@@ -239,7 +240,7 @@ def fmin(
     where: ArrayLike = True,
     dtype: Any = None,
 ) -> Any:
-    if type(x1) is np.ndarray and out is None and where is True and dtype is None:
+    if type(x1) is np.ndarray and type(x2) in _QUICK and out is dtype is None and where is True:
         result = shortcuts.quick_extremes(x1, x2, False)
         if result is not None:
             return result

@@ -153,9 +153,9 @@ class Clipping(Operation):
         return slices, RobustRequest(slices.axes, where, mask, nodata, warns, dtype, kind, *options)
 
     def quickly(self, operands: Operands) -> Any:
-        if self.gives_data:
-            return None
         a, where, nodata = operands["a"], operands["where"], operands["nodata"]
+        if self.gives_data or isinstance(a, np.ma.MaskedArray):  # Rows would share a fill value.
+            return None
         rows = shortcuts.quick_robust(a, self.axis, self.keepdims, where, nodata, self._options())
         return None if rows is None else (rows[0], rows[1], rows[2])
 

@@ -45,6 +45,7 @@ class CudaLibrary(Library):
         self.viewed_at_once = 0 if self.ordinal() is None else 2**24
         self._recipes: dict[Any, _Recipe] = {}
         self._log: list[gpu.Launched] | None = None
+        self._stored: AnyArray = None
 
     def ordinal(self) -> int | None:
         """The number of the CUDA device, or None if the kernels cannot run on this one."""
@@ -68,25 +69,36 @@ class CudaLibrary(Library):
         device = gpu.device(ordinal)
         with device.entered(self.current_stream()):
             a: AnyArray = operands.get("a")
-            if not self.owns(a):
+            out = operands["out"]
+            if not self.owns(a) or not (out is None or self.owns(out)):
                 return super().call(operation, operands)
             address, strides = self.locate(a)
             try:
-                arguments = [x for name, x in operands.items() if name != "a"]
+                arguments = [x for name, x in operands.items() if name not in ("a", "out")]
                 arguments += [getattr(operation, name) for name in operation.__slots__]
-                key = type(operation), a.shape, strides, a.dtype, *map(_as_key, arguments)
+                filled = None if out is None else (out.shape, out.dtype)
+                key = type(operation), a.shape, strides, a.dtype, filled, *map(_as_key, arguments)
             except TypeError:
                 key = None
             if (recipe := self._recipes.get(key)) is None:
                 return self._call_and_remember(operation, operands, key)
             result = self.allocate(recipe.shape, recipe.dtype)
             recipe.launched.repeat(device, address, self.locate(result)[0])
-            return result
+            if out is None:
+                return result
+            out[...] = result
+            return out
+
+    def store(self, out: AnyArray, wrapped: Any, unit: Any) -> None:
+        if self._log is not None and wrapped.dtype == out.dtype:
+            self._stored = wrapped
+        super().store(out, wrapped, unit)
 
     def _call_and_remember(self, operation: Operation, operands: Operands, key: Any) -> Any:
         logging, log = copy(self), list[gpu.Launched]()
         logging._log = log
-        result = Library.call(logging, operation, operands)
+        returned = Library.call(logging, operation, operands)
+        result = returned if operands["out"] is None else logging._stored
         if key is not None and len(log) == 1 and self.owns(result):
             (values, _), (address, strides) = self.locate(operands["a"]), self.locate(result)
             used = [stride for stride, n in zip(strides, result.shape, strict=True) if n > 1]
@@ -94,7 +106,7 @@ class CudaLibrary(Library):
                 if len(self._recipes) >= _MOST_REMEMBERED:
                     self._recipes.clear()
                 self._recipes[key] = _Recipe(log[0], tuple(result.shape), result.dtype)
-        return result
+        return returned
 
     def backends(self) -> tuple[Backend, ...]:
         if (ordinal := self.ordinal()) is None:

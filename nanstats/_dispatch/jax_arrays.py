@@ -78,12 +78,12 @@ def _on_buffers(
         return
     import cupy
 
-    from nanstats._dispatch.cupy_arrays import CupyArrays
+    from nanstats._dispatch import library_of
 
     with gpu.device(outs[0].__dlpack_device__()[1]).entered(context.stream):
         outs = [cupy.from_dlpack(out) for out in outs]
         operands = _joined(fixed, {name: cupy.from_dlpack(x) for name, x in arrays.items()}, weak)
-        _run_into(CupyArrays.of(outs[0]), operation, operands, outs)
+        _run_into(library_of(outs[0]), operation, operands, outs)
 
 
 def _staged(operation: Operation, fixed: Operands, arrays: Operands, platform: str) -> list[Any]:

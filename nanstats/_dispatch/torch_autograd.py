@@ -19,6 +19,8 @@ from nanstats._dispatch.operation import (
 if TYPE_CHECKING:
     from nanstats._dispatch.torch_tensors import TorchTensors
 
+_PROXY = torch._C._TorchDispatchModeKey.PROXY
+
 
 @dataclass
 class _Call:
@@ -45,6 +47,16 @@ def _is_symbolic(x: torch.Tensor) -> bool:
     return type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
 
 
+def _is_recording() -> bool:
+    """Whether `make_fx` or `jit.trace` is at work. They would take our result for a constant."""
+    return torch._C._get_dispatch_mode(_PROXY) is not None or torch._C._is_tracing()
+
+
+def is_watched() -> bool:
+    """Whether a call must be one of PyTorch's steps, whatever its tensors."""
+    return torch._C._are_functorch_transforms_active() or _is_recording()
+
+
 def _compiled_call(pickled: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
     whole = pickle.loads(bytes.fromhex(pickled))
     results = _library(tensors).call_plainly(whole.operation, whole.operands(tensors))
@@ -66,7 +78,7 @@ torch.library.register_fake("nanstats::call", _compiled_shapes)
 class _Step(torch.autograd.Function):
     @staticmethod
     def forward(whole: _Call, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        if any(map(_is_symbolic, tensors)):
+        if _is_recording() or any(map(_is_symbolic, tensors)):
             return tuple(torch.ops.nanstats.call(pickle.dumps(whole).hex(), list(tensors)))
         return as_tuple(_library(tensors).call_plainly(whole.operation, whole.operands(tensors)))
 
@@ -127,7 +139,7 @@ def is_needed(operands: Operands) -> bool:
     for x in operands.values():
         if isinstance(x, torch.Tensor) and ((tracks and x.requires_grad) or _is_symbolic(x)):
             return True
-    return torch._C._are_functorch_transforms_active()
+    return is_watched()
 
 
 def call(operation: Operation, operands: Operands) -> Any:
@@ -138,6 +150,6 @@ def call(operation: Operation, operands: Operands) -> Any:
                 raise RuntimeError(f"{name} requires a gradient, so nothing can be filled in place")
             operation.check_differentiable(name)
     if out is not None:
-        raise RuntimeError("nothing can be filled in place under a function transform")
+        raise RuntimeError("nothing can be filled in place under a function transform or a trace")
     results = _apply(operation, operands)
     return results if len(results) > 1 else results[0]

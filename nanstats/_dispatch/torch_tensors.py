@@ -41,6 +41,8 @@ class TorchTensors(CudaLibrary):
             )
         if x.layout is not torch.strided or x.is_nested:
             raise TypeError(f"{name} must be a dense tensor")
+        if name == "out" and x.is_inference() and not torch.is_inference_mode_enabled():
+            raise ValueError("the tensor to fill is read-only outside inference mode")
         if name == "out" and any(n > 1 and not s for n, s in zip(x.shape, x.stride(), strict=True)):
             raise ValueError("the tensor to fill is read-only, because its elements share memory")
 
@@ -83,9 +85,9 @@ class TorchTensors(CudaLibrary):
 
     @staticmethod
     def quickly(operation: Operation, operands: Operands) -> Any:
-        if torch._C._are_functorch_transforms_active():
-            return None
         views, out = operands.copy(), operands["out"]
+        if torch_autograd.is_watched() or (type(out) is torch.Tensor and out.is_inference()):
+            return None
         for name, x in operands.items():
             if type(x) is torch.Tensor:
                 if not x.is_cpu or x.requires_grad or forward_ad.unpack_dual(x).tangent is not None:

@@ -69,7 +69,7 @@ def _lay_out_scratch(task: Task, sieve: Sieve, parts: int) -> tuple[int, int]:
 
 
 def _guess(task: Task, launch: Launch) -> Step:
-    # A sampled item costs a sector or two, so about one in 64 is a fraction of a pass.
+    # A sampled item costs a sector or two, but a better guess often spares a pass.
     kernel = _kernel(task, "guess_intervals")
     sampled = int(task.tuning.sampled_share * task.shape.length)
     team = min(max(1 << ceil_log2(sampled // kernel.keys), 16), _THREADS)
@@ -92,7 +92,8 @@ def plan_sieve(task: Task) -> Plan:
     columns, digit_bits = _columns_and_digit_bits(task)
     sieve, parts = Sieve(margin=tuning.margin, bins=_bins(task, digit_bits)), _parts(task, columns)
     if task.item_bytes >= 4:  # Narrower items are mostly settled by the first histogram.
-        sieve.capacity = int(tuning.kept_share * shape.length / parts)
+        unused = tuning.histogram_share - 8 * sieve.bins / (shape.length * task.item_bytes)
+        sieve.capacity = int((tuning.kept_share + max(unused, 0)) * shape.length / parts)
     batch, scratch_bytes = _lay_out_scratch(task, sieve, parts)
     counter, shared = _kernel(task, "count_intervals"), _count_bytes(task, columns, digit_bits)
 

@@ -18,10 +18,7 @@ class Limits(NamedTuple):
 
 
 class Tuning(NamedTuple):
-    """These come from counting instructions and bytes, not from timings.
-
-    Tests move them, so that small arrays reach every path.
-    """
+    """Fitted to an H100. Tests move these, so that small arrays reach every path."""
 
     longest_in_block: int = 2**15
     least_team: int = 1
@@ -29,8 +26,9 @@ class Tuning(NamedTuple):
     """A factor on the estimate for radix select."""
     margin: float = 3.2
     """Half the width of a guessed interval, in standard deviations."""
-    sampled_share: float = 1 / 128
-    kept_share: float = 0.06
+    sampled_share: float = 1 / 32
+    kept_share: float = 0.065
+    """Of the input. Kept keys also get what the histograms leave of their share."""
     histogram_share: float = 0.02
     most_digit_bits: int = 10
     shortest_part: int = 2**14
