@@ -7,7 +7,8 @@ CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_
 UNSANITIZED := autodiff dask dispatch docs emulator gpu_build libraries xarray
 
 .PHONY: build demo test test-gpu lint sanitize docs check-package clean
-.PHONY: bench bench-report bench-summaries bench-windows bench-dask bench-others bench-libraries bench-gpu asv
+.PHONY: bench bench-report bench-summaries bench-windows bench-others bench-survey
+.PHONY: bench-dask bench-libraries bench-gpu asv
 .PRECIOUS: .venv/group-%
 
 .venv/created:
@@ -78,6 +79,9 @@ bench-dask: build .venv/group-bench .venv/group-libraries
 # Rewrites the figures in docs/performance.md, in about half an hour: make bench-report SEED=7
 bench-report: build .venv/group-bench .venv/group-libraries
 	$(BIN)/python asv_bench/report.py $(or $(SEED),1) $(ARGS)
+
+bench-survey: build .venv/group-bench .venv/group-libraries
+	$(BIN)/python asv_bench/survey.py $(ARGS)
 
 bench-windows: build .venv/group-bench
 	$(BIN)/python asv_bench/compare_windows.py $(ARGS)
