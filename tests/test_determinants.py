@@ -127,7 +127,8 @@ def test_ill_conditioned_matrices_are_no_worse_than_lapacks(backend, rng, n):
 
     ours, theirs = digits_lost(nanstats.det(a)), digits_lost(np.linalg.det(a))
     assert ours.mean() < theirs.mean() + 0.3
-    assert ours.max() < theirs.max() + 1
+    assert np.quantile(ours, 0.9) < np.quantile(theirs, 0.9) + 0.5
+    assert ours.max() < theirs.max() + 2  # On one matrix, either may be lucky by a digit.
 
 
 def test_a_large_matrix(backend, rng):
