@@ -105,3 +105,12 @@ def test_filling(check, rng, function):
                     check(
                         lambda a=a, o=order, rest=(index, axis, value): function(a.copy(o), *rest)
                     )
+
+
+@pytest.mark.parametrize("function", [nanstats.fmax, nanstats.fmin])
+def test_masked_extremes(check, rng, function):
+    for dtype in DTYPES:
+        a, b = (modest(rng, (7, 30), dtype) for _ in range(2))
+        x, y = (np.ma.array(x, mask=rng.random(x.shape) < 0.4, fill_value=x[0, 0]) for x in (a, b))
+        for pair in [(x, y), (a, y), (x, b), (np.ma.array(a), y), (x.T, y.T), (x, y[0]), (1, x)]:
+            check(lambda pair=pair: function(*pair))

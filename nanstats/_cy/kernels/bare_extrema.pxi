@@ -40,8 +40,21 @@ cdef inline void keep_bare(const Summary* s, const lane_t* least, index_t n,
         (<int64_t*>to.first)[at + i] = least[i] - step
 
 
+cdef inline bint finish_bare(const Summary* s, Span slices, const lane_t* least) noexcept nogil:
+    """Store results without widening them to partial ones. False if a slice is empty."""
+    cdef lane_t top = Vec[lane_t].top(), flips = -(s.statistic == MAX), key, greatest = 0
+    cdef lane_t if_negative = top if s.job.source.kind == FLOAT else 0
+    cdef lane_t always = ~top if s.job.source.kind == UNSIGNED else 0
+    cdef lane_t* results = <lane_t*>s.job.result + slices.start
+    cdef index_t i
+    for i in range(slices.count):
+        key, greatest = least[i] ^ flips, max(greatest, least[i])
+        results[i] = key ^ always ^ (if_negative if key < 0 else 0)
+    return greatest != top or s.job.source.kind != FLOAT
+
+
 cdef inline void bare_columns(const Summary* s, Turning turning, Span slices, Span positions,
-                              lane_t* least, Partials to, index_t at) noexcept nogil:
+                              lane_t* least) noexcept nogil:
     """The slices are adjacent, and fill at least one vector."""
     cdef const Operand* operand = &s.job.source.planes[VALUES]
     cdef index_t lanes = Vec[lane_t].lanes(), stride = operand.positions.strides[0]
@@ -62,7 +75,6 @@ cdef inline void bare_columns(const Summary* s, Turning turning, Span slices, Sp
                                  else n * <index_t>sizeof(lane_t) - group * ROWS_AT_ONCE * stride))
                 best = lesser(turning, best, <const lane_t*>line)
             best.store(least + column)
-    keep_bare(s, least, n, to, at)
 
 
 cdef inline void bare_rows(const Summary* s, Turning turning, const Reader* r, lane_t* least,
@@ -85,36 +97,35 @@ cdef inline void bare_rows(const Summary* s, Turning turning, const Reader* r, l
     keep_bare(s, least, r.slices.count, to, 0)
 
 
-cdef void bare_block(const Summary* s, const Reader* r, lane_t* least, Partials to) noexcept nogil:
+cdef bint bare_block(const Summary* s, const Reader* r, lane_t* least, Partials to) noexcept nogil:
     cdef int64_t flips = Vec[lane_t].bottom() if s.job.source.kind == UNSIGNED else 0
     cdef Turning turning = Turning(~flips if s.statistic == MAX else flips, s.job.source.infinity)
     cdef const Walk* walk = &s.job.source.planes[VALUES].slices
     cdef index_t run = walk.shape[walk.ndim - 1], done = 0, start, n, short_by
-    cdef double[PARTIAL_ROWS * VEC_BYTES] memory
-    cdef Partials spare = partials_at(memory, VEC_BYTES)
     if not s.by_columns:
         bare_rows(s, turning, r, least, to)
     while s.by_columns and done < r.slices.count:
         start = r.slices.start + done
         n = min(r.slices.count - done, run - start % run)
-        if n >= Vec[lane_t].lanes():
-            bare_columns(s, turning, Span(start, n), r.positions, least, to, done)
-        else:  # Neighbours in the same run fill the vector.
-            short_by = min(start % run, Vec[lane_t].lanes() - n)
-            bare_columns(s, turning, Span(start - short_by, Vec[lane_t].lanes()), r.positions,
-                         least, spare, 0)
-            memcpy(to.count + done, spare.count + short_by, n * sizeof(double))
-            memcpy(to.first + done, spare.first + short_by, n * sizeof(double))
+        # Neighbours in the same run fill up a vector.
+        short_by = clamp(Vec[lane_t].lanes() - n, 0, start % run)
+        bare_columns(s, turning, Span(start - short_by, max(n, Vec[lane_t].lanes())), r.positions,
+                     least)
+        if (n == r.slices.count and s.parts == 1 and s.job.result_bits == s.job.source.bits
+                and finish_bare(s, r.slices, least + short_by)):
+            return True
+        keep_bare(s, least + short_by, n, to, done)
         done += n
+    return False
 
 
-cdef void bare_extrema(const Summary* s, const Reader* r, Partials to) noexcept nogil:
+cdef bint bare_extrema(const Summary* s, const Reader* r, Partials to) noexcept nogil:
+    """True if it has stored the results themselves."""
     cdef int64_t[MOST_COLUMNS] least
     if s.job.source.bits == 8:
-        bare_block(s, r, <int8_t*>least, to)
-    elif s.job.source.bits == 16:
-        bare_block(s, r, <int16_t*>least, to)
-    elif s.job.source.bits == 32:
-        bare_block(s, r, <int32_t*>least, to)
-    else:
-        bare_block(s, r, <int64_t*>least, to)
+        return bare_block(s, r, <int8_t*>least, to)
+    if s.job.source.bits == 16:
+        return bare_block(s, r, <int16_t*>least, to)
+    if s.job.source.bits == 32:
+        return bare_block(s, r, <int32_t*>least, to)
+    return bare_block(s, r, <int64_t*>least, to)

@@ -5,6 +5,7 @@ from cpython.ref cimport Py_INCREF
 cdef extern from *:
     object PyArray_NewFromDescr(void* subtype, cnp.dtype descr, int nd, index_t* dims,
                                 index_t* strides, void* data, int flags, void* obj)
+    object PyArray_NewLikeArray(cnp.ndarray like, cnp.NPY_ORDER order, cnp.dtype dtype, int subok)
     char PyArray_Type
 
 
@@ -146,6 +147,11 @@ cdef cnp.ndarray new_result(cnp.dtype dtype, index_t rows, cnp.ndarray values,
             ndim += 1
     Py_INCREF(dtype)
     return PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, NULL, 0, NULL)
+
+
+cdef cnp.ndarray new_like(cnp.ndarray dense, cnp.dtype dtype):
+    Py_INCREF(dtype)
+    return PyArray_NewLikeArray(dense, cnp.NPY_ANYORDER, dtype, False)
 
 
 cdef void set_result(Job* job, cnp.dtype dtype, char* data) noexcept:

@@ -12,6 +12,8 @@ cdef struct Comparison:
     # In place of iterators, for operands that each have one stride.
     char* pointers[WHERE + 1]
     index_t strides[WHERE + 1]
+    const uint8_t* masks[CHOSEN]  # Contiguous. Both or neither are given.
+    uint8_t* both_masked
 
 
 cdef inline void compare_vectors(const Comparison* c, const char* a, index_t a_step, const char* b,
@@ -91,6 +93,23 @@ cdef void compare(const void* work, char** at, const index_t* strides,
         compare_as(<int64_t*>NULL, c, at, strides, count)
 
 
+cdef inline void skip_masked(const Comparison* c, const item_t* a, const item_t* b, item_t* out,
+                             Span items) noexcept nogil:
+    """A masked entry loses. Two give NaN, if the dtype has it."""
+    cdef const uint8_t* first = c.masks[FIRST] + items.start
+    cdef const uint8_t* second = c.masks[SECOND] + items.start
+    cdef uint8_t* both = c.both_masked + items.start
+    cdef item_t nan = <item_t>(c.infinity | c.infinity >> 1), x, y, chosen
+    cdef index_t i
+    for i in range(items.count):
+        both[i] = (first[i] != 0) & (second[i] != 0)
+    for i in range(items.count):
+        x, y, chosen = a[i], b[i], out[i]
+        y = (nan if nan else x) if second[i] else y
+        chosen = x if second[i] else chosen
+        out[i] = y if first[i] else chosen
+
+
 cdef void work_on_flat_pairs(void* work, Tasks* tasks) noexcept nogil:
     cdef Comparison* c = <Comparison*>work
     cdef char* at[WHERE]
@@ -101,6 +120,16 @@ cdef void work_on_flat_pairs(void* work, Tasks* tasks) noexcept nogil:
         for i in range(WHERE):
             at[i] = c.pointers[i] + mine.start * c.strides[i]
         compare(c, at, c.strides, mine.count)
+        if c.both_masked == NULL:
+            continue
+        if c.itemsize == 1:
+            skip_masked(c, <uint8_t*>at[FIRST], <uint8_t*>at[SECOND], <uint8_t*>at[CHOSEN], mine)
+        elif c.itemsize == 2:
+            skip_masked(c, <uint16_t*>at[FIRST], <uint16_t*>at[SECOND], <uint16_t*>at[CHOSEN], mine)
+        elif c.itemsize == 4:
+            skip_masked(c, <uint32_t*>at[FIRST], <uint32_t*>at[SECOND], <uint32_t*>at[CHOSEN], mine)
+        else:
+            skip_masked(c, <uint64_t*>at[FIRST], <uint64_t*>at[SECOND], <uint64_t*>at[CHOSEN], mine)
 
 
 cdef void set_comparison(Comparison* c, cnp.dtype dtype, bint greater, bint has_where) noexcept:
@@ -127,27 +156,20 @@ def extremes(cnp.ndarray x1, cnp.ndarray x2, out, where, cnp.dtype dtype, bint g
     return made if out is None else out
 
 
-def quick_extremes(x1, x2, bint greater, /):
-    """Two plain arrays of one dtype, or one and a number; None for anything else."""
+cdef cnp.ndarray compare_flat(cnp.ndarray a, cnp.ndarray b, bint greater, tuple masks):
+    """Of C-contiguous arrays. The masks are those of `a`, `b` and the result, if any."""
     cdef Comparison c
-    cdef cnp.ndarray a, b, result
     cdef Iteration* it = &c.iteration
-    if not cnp.PyArray_CheckExact(x1):  # The order does not matter.
-        x1, x2 = x2, x1
-    if not cnp.PyArray_CheckExact(x1):
-        return None
-    a = <cnp.ndarray>x1
-    b = <cnp.ndarray>x2 if cnp.PyArray_CheckExact(x2) else scalar_like(x2, a)
-    if (b is None or a.descr is not b.descr or a.descr.kind in b"mM" or dtypes_for(a) is None
-            or cnp.PyArray_ISBYTESWAPPED(a) or cnp.PyArray_NDIM(a) == 0):
-        return None
-    if not (cnp.PyArray_IS_C_CONTIGUOUS(a) and cnp.PyArray_IS_C_CONTIGUOUS(b)
-            and (cnp.PyArray_SAMESHAPE(a, b) or cnp.PyArray_NDIM(b) == 0)):
-        return extremes(a, b, None, None, a.descr, greater)
-    result = cnp.PyArray_EMPTY(cnp.PyArray_NDIM(a), cnp.PyArray_DIMS(a), cnp.PyArray_TYPE(a), 0)
+    cdef cnp.ndarray result = new_like(a, a.descr)
     set_comparison(&c, a.descr, greater, False)
     begin_iteration(it, cnp.PyArray_SIZE(a), c.itemsize)
     c.pointers[:WHERE] = [cnp.PyArray_BYTES(a), cnp.PyArray_BYTES(b), cnp.PyArray_BYTES(result)]
     c.strides[:WHERE] = [c.itemsize, c.itemsize if cnp.PyArray_NDIM(b) else 0, c.itemsize]
+    c.both_masked = NULL
+    if masks is not None:
+        c.masks[FIRST] = <uint8_t*>cnp.PyArray_DATA(<cnp.ndarray>masks[FIRST])
+        c.masks[SECOND] = <uint8_t*>cnp.PyArray_DATA(<cnp.ndarray>masks[SECOND])
+        c.both_masked = <uint8_t*>cnp.PyArray_DATA(<cnp.ndarray>masks[CHOSEN])
+        it.task_size = min(it.task_size, 1 << 15)  # So that the second look is in the cache.
     run_tasks(&it.call, it.seconds, ceil_div(it.size, it.task_size), work_on_flat_pairs, &c)
     return result

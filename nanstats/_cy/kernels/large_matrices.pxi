@@ -1,4 +1,4 @@
-# One matrix at a time, through LAPACK if large or complex; and the entry for all determinants.
+# One matrix at a time, through LAPACK if it is large; and the entry for all determinants.
 
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 
@@ -8,12 +8,19 @@ ctypedef void (*Getrf)(int* rows, int* columns, double* entries, int* pitch, int
 cdef enum:
     # From here on, LAPACK uses threads of its own.
     THREADED_ORDER = 100
+    # Up to here, a call of LAPACK costs more than the work.
+    LARGEST_SMALL_COMPLEX_ORDER = 16
+
+ctypedef double complex complex_t
+ctypedef fused entry_t:
+    double
+    complex_t
 
 cdef Getrf[3] getrf_by_parts = [NULL, NULL, NULL]
 
 
 cdef inline bint is_small(const Matrices* m) noexcept nogil:
-    return m.order <= LARGEST_SMALL_ORDER and m.parts == 1
+    return m.order <= (<int>LARGEST_SMALL_ORDER if m.parts == 1 else LARGEST_SMALL_COMPLEX_ORDER)
 
 
 cdef int find_lapack(int parts) except -1:
@@ -26,21 +33,30 @@ cdef int find_lapack(int parts) except -1:
     return 0
 
 
-cdef void factor_alone(double* corner, index_t order, int* pivots) noexcept nogil:
-    """Like `getrf`, with the bits of `factor_lanes`. It is for too few matrices to fill lanes."""
+cdef inline double size_of(entry_t x) noexcept nogil:
+    if entry_t is double:
+        return fabs(x)
+    else:
+        return fabs(x.real) + fabs(x.imag)
+
+
+cdef void factor_alone(entry_t* corner, index_t order, int* pivots) noexcept nogil:
+    """Like `getrf`, with the bits of `factor_lanes`. It is for what cannot fill lanes."""
     cdef index_t left, best, i, j
-    cdef double[LARGEST_SMALL_ORDER] factors
-    cdef double* column
-    cdef double divisor, above
+    cdef entry_t factors[LARGEST_SMALL_ORDER]
+    cdef entry_t* column
+    cdef entry_t divisor, above
+    cdef double largest, size
     for left in range(order, 0, -1):
-        best, divisor = 0, fabs(corner[0])
+        best, largest = 0, size_of(corner[0])
         for i in range(1, left):
-            best, divisor = i if fabs(corner[i]) > divisor else best, max(divisor, fabs(corner[i]))
+            size = size_of(corner[i])
+            best, largest = i if size > largest else best, max(largest, size)
         pivots[order - left] = order - left + best + 1
         for j in range(left):
             column = corner + j * order
             column[0], column[best] = column[best], column[0]
-        divisor = corner[0] if corner[0] else 1
+        divisor = corner[0] if largest else 1
         for i in range(1, left):
             factors[i] = corner[i] / divisor
         for j in range(1, left):
@@ -122,8 +138,10 @@ cdef void work_on_large_matrices(void* work, Tasks* tasks) noexcept nogil:
         exponent = 0
         if health == WILD:
             exponent = equilibrate(m, <double*>matrix, m.parts, order * m.parts, pivots)
-        if is_small(m):
+        if is_small(m) and m.parts == 1:
             factor_alone(<double*>matrix, order, pivots)
+        elif is_small(m):
+            factor_alone(<complex_t*>matrix, order, pivots)
         else:
             getrf_by_parts[m.parts](&order, &order, <double*>matrix, &order, pivots, &info)
         store_pivots(m, now.start, <double*>matrix, pivots, exponent,
@@ -152,7 +170,7 @@ def determinants(cnp.ndarray a, cnp.dtype dtype, bint as_logarithms, /):
     cdef double seconds
     m.order, m.parts = cnp.PyArray_DIM(a, batch_axes), 2 if dtype.kind == b"c" else 1
     m.count = cnp.PyArray_SIZE(a) // (m.order * m.order)
-    cdef bint in_lanes = is_small(&m) and (m.order < 16 or m.count > 1)
+    cdef bint in_lanes = is_small(&m) and m.parts == 1 and (m.order < 16 or m.count > 1)
     m.is_single = dtype.itemsize == 4 * m.parts
     set_matrices(&m.real, a.real if m.parts == 2 else a, in_lanes)
     if m.parts == 2:

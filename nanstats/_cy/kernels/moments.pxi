@@ -103,6 +103,21 @@ cdef void keys_as_doubles(const Summary* s, const int64_t* keys, index_t count,
         values[i] = values[i] * unit + (NAN if keys[i] == top else 0)
 
 
+cdef void row_as_doubles(const Source* source, const Block* block, index_t row,
+                         index_t count) noexcept nogil:
+    """In place, in a row that was not borrowed. What is left out becomes NaN."""
+    cdef int64_t* values = <int64_t*>(block.planes[VALUES] + row * block.pitch[VALUES])
+    cdef const int64_t* flags
+    cdef int64_t nan = same_bits[int64_t](<double>NAN)
+    cdef index_t plane, i
+    make_doubles(source, values, count)
+    for plane in range(SHOWN, PLANES):
+        if block.planes[plane] != NULL:
+            flags = <const int64_t*>(block.planes[plane] + row * block.pitch[plane])
+            for i in range(count):
+                values[i] = nan if (flags[i] == 0) == (plane == SHOWN) else values[i]
+
+
 cdef void moments_in_place(const Summary* s, Reader* r, const cython.floating* values,
                            Partials to) noexcept nogil:
     cdef const Operand* operand = &s.job.source.planes[VALUES]
@@ -126,7 +141,7 @@ cdef void block_moments(const Summary* s, Reader* r, Partials to) noexcept nogil
     cdef const Operand* operand = &source.planes[VALUES]
     cdef index_t lanes = Vec[int64_t].lanes(), n = r.positions.count, i
     cdef index_t runs = ceil_div(r.slices.count, lanes)
-    cdef bint is_bare = (plane_count(source) == 1 and not source.has_nodata and s.unit == 1
+    cdef bint is_bare = (not source.has_nodata and s.unit == 1
                          and not (source.kind == FLOAT and source.bits == 16))
     cdef const Walk* fastest = &operand.slices if s.by_columns else &operand.positions
     cdef const char* start = (operand.data + offset_of(&operand.slices, r.slices.start)
@@ -136,7 +151,8 @@ cdef void block_moments(const Summary* s, Reader* r, Partials to) noexcept nogil
     cdef int64_t[MOST_COLUMNS] counts
     cdef Block block
     block.ahead = &r.ahead
-    if (is_bare and source.kind == FLOAT and not source.swapped and operand.positions.ndim == 1
+    if (is_bare and plane_count(source) == 1 and source.kind == FLOAT and not source.swapped
+            and operand.positions.ndim == 1
             and last_stride(fastest) == operand.itemsize and lies_evenly(&operand.slices, r.slices)
             and not (s.by_columns and reach > operand.end - start)):
         if source.bits == 32:
@@ -147,7 +163,7 @@ cdef void block_moments(const Summary* s, Reader* r, Partials to) noexcept nogil
         fetch(&block, source, True, r.positions, r.slices, False, <int64_t*>r.panel, r.pitch)
         if is_bare:
             for i in range(n):
-                make_doubles(source, <int64_t*>r.panel + i * r.pitch, runs * lanes)
+                row_as_doubles(source, &block, i, runs * lanes)
             column_moments(s, r, <double*>r.panel, r.pitch * sizeof(double), sizeof(double),
                            runs * lanes, to)
         else:
@@ -159,7 +175,7 @@ cdef void block_moments(const Summary* s, Reader* r, Partials to) noexcept nogil
             fetch(&block, source, False, Span(r.slices.start + i, 1), r.positions, not is_bare,
                   <int64_t*>r.panel, r.pitch)
             if is_bare:
-                make_doubles(source, <int64_t*>r.panel, n)
+                row_as_doubles(source, &block, 0, n)
             else:
                 encode_row(source, &block, 0, n, <int64_t*>r.keys)
                 keys_as_doubles(s, <int64_t*>r.keys, n, r.values)

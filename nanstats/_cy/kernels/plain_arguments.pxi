@@ -4,7 +4,7 @@ from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongAndOverflow
 
 from numpy import float64, ndarray
-from numpy.ma import MaskedArray, getmask, nomask
+from numpy.ma import MaskedArray, getmask, getmaskarray, nomask
 
 from nanstats._rules.dtypes import QUICK_RESULT_DTYPES
 

@@ -8,7 +8,6 @@ from nanstats._rules.methods import METHODS
 
 cdef extern from *:
     object PyArray_Scalar(void* data, cnp.dtype descr, void* base)
-    object PyArray_NewLikeArray(cnp.ndarray like, cnp.NPY_ORDER order, cnp.dtype dtype, int subok)
 
 ctypedef int (*Run)(Job* job) except -1
 
@@ -164,9 +163,32 @@ def quick_summary(a, str statistic, axis, keepdims, where, ddof, /):
     return result
 
 
-cdef cnp.ndarray new_like(cnp.ndarray dense, cnp.dtype dtype):
-    Py_INCREF(dtype)
-    return PyArray_NewLikeArray(dense, cnp.NPY_ANYORDER, dtype, False)
+def quick_extremes(x1, x2, bint greater, /):
+    """Two arrays of one dtype, or one and a number."""
+    if not cnp.PyArray_Check(x1):  # The order does not matter.
+        x1, x2 = x2, x1
+    cdef cnp.ndarray a = plain_or_masked(x1) if cnp.PyArray_Check(x1) else None, b
+    if a is None:
+        return None
+    b = plain_or_masked(x2) if cnp.PyArray_Check(x2) else scalar_like(x2, a)
+    if (b is None or a.descr is not b.descr or a.descr.kind in b"mM" or dtypes_for(a) is None
+            or cnp.PyArray_ISBYTESWAPPED(a) or cnp.PyArray_NDIM(a) == 0):
+        return None
+    cdef bint is_flat = cnp.PyArray_IS_C_CONTIGUOUS(a) and cnp.PyArray_IS_C_CONTIGUOUS(b)
+    cdef bint is_alike = cnp.PyArray_SAMESHAPE(a, b)
+    if type(a) is not masked_type and type(b) is not masked_type:
+        if is_flat and (is_alike or cnp.PyArray_NDIM(b) == 0):
+            return compare_flat(a, b, greater, None)
+        return extremes(a, b, None, None, a.descr, greater)
+    if not (is_flat and is_alike and cnp.PyArray_ISALIGNED(a) and cnp.PyArray_ISALIGNED(b)):
+        return None
+    first, second = getmaskarray(a), getmaskarray(b)
+    for mask in first, second:
+        if not (is_full_mask(mask, a) and cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>mask)):
+            return None
+    both = new_like(a, first.dtype)
+    return as_masked(compare_flat(a, b, greater, (first, second, both)), both,
+                     a if type(a) is masked_type else b)
 
 
 def quick_moving_median(a, window, min_count, axis, center, /):

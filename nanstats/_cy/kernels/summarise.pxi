@@ -47,6 +47,7 @@ cdef void work_on_summary(void* work, Tasks* tasks) noexcept nogil:
     cdef Partials all, more, kept
     cdef Reader r
     cdef Span now, part
+    cdef bint is_finished = False
     r.ahead = idle_lookahead()
     r.pitch = odd_pitch((width if s.by_columns else longest) + 2 * MOST_WORDS, key_bytes)
     size = (longest if s.by_columns else 1) * r.pitch * key_bytes
@@ -65,7 +66,7 @@ cdef void work_on_summary(void* work, Tasks* tasks) noexcept nogil:
                 aim(&r.ahead, operand, part_of(s.job.slices, s.job.width, upcoming(&feed).start),
                     even_part(part, s.rows, 0))
             if s.is_bare:
-                bare_extrema(s, &r, more if block else all)
+                is_finished = bare_extrema(s, &r, more if block else all)
             elif s.statistic < MIN:
                 block_moments(s, &r, more if block else all)
             elif key_bytes == 4:
@@ -76,9 +77,9 @@ cdef void work_on_summary(void* work, Tasks* tasks) noexcept nogil:
                               <int64_t*>all.first if block else NULL)
             if block:
                 merge_partials(s, all, more, r.slices.count)
-        if s.parts == 1:
+        if s.parts == 1 and not is_finished:
             finish_partials(s, r.slices, all)
-        else:
+        elif s.parts > 1:
             kept, size = of_part(s, now.start % s.parts, r.slices), r.slices.count * sizeof(double)
             memcpy(kept.count, all.count, size)
             memcpy(kept.first, all.first, size)
