@@ -58,22 +58,29 @@ cdef inline void bare_columns(const Summary* s, Turning turning, Span slices, Sp
     """The slices are adjacent, and fill at least one vector."""
     cdef const Operand* operand = &s.job.source.planes[VALUES]
     cdef index_t lanes = Vec[lane_t].lanes(), stride = operand.positions.strides[0]
-    cdef index_t n = slices.count, last = positions.count - 1, group, run, column, i
+    cdef index_t n = slices.count, last = positions.count - 1, group, row, ahead, run, column, i
     cdef const char* top = (operand.data + offset_of(&operand.slices, slices.start)
                             + positions.start * stride)
-    cdef const char* line
+    cdef const char* following
+    cdef const lane_t* lines[ROWS_AT_ONCE]
+    cdef const lane_t* next_lines[ROWS_AT_ONCE]
     cdef Vec[lane_t] best
     for i in range(n):
         least[i] = Vec[lane_t].top()
     for group in range(ceil_div(positions.count, ROWS_AT_ONCE)):
+        # What is read next: the rows below, or the first ones of the next columns.
+        row, ahead = group * ROWS_AT_ONCE, (group + 1) * ROWS_AT_ONCE
+        following = top if ahead <= last else top + n * sizeof(lane_t)
+        for i in range(ROWS_AT_ONCE):
+            lines[i] = <const lane_t*>(top + min(row + i, last) * stride)
+            next_lines[i] = <const lane_t*>(
+                following + min((ahead if ahead <= last else 0) + i, last) * stride)
         for run in range(ceil_div(n, lanes)):
             column = min(run * lanes, n - lanes)
             best = Vec[lane_t].load(least + column)
             for i in range(ROWS_AT_ONCE):
-                line = top + min(group * ROWS_AT_ONCE + i, last) * stride + column * sizeof(lane_t)
-                prefetch(line + (ROWS_AT_ONCE * stride if (group + 1) * ROWS_AT_ONCE <= last
-                                 else n * <index_t>sizeof(lane_t) - group * ROWS_AT_ONCE * stride))
-                best = lesser(turning, best, <const lane_t*>line)
+                prefetch(next_lines[i] + column)
+                best = lesser(turning, best, lines[i] + column)
             best.store(least + column)
 
 
