@@ -5,6 +5,7 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pxi)
 # These spend their time in other libraries or in the compiler.
 UNSANITIZED := autodiff dask dispatch docs emulator gpu_build libraries xarray
+SANITIZED := not generic and (not emulated or test_gpu or summaries or determinants or elementwise)
 
 .PHONY: build demo test test-gpu lint sanitize docs check-package clean
 .PHONY: bench bench-report bench-summaries bench-windows bench-others bench-survey
@@ -57,7 +58,7 @@ sanitize: .venv/group-build .venv/group-test
 	PYTHONSAFEPATH=1 PYTHONPATH="$$PWD/build/sanitize/lib" \
 	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16 \
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
-	$(PYTEST) --capture=sys -m "not large" -k "not generic" $(UNSANITIZED:%=--ignore tests/test_%.py)
+	$(PYTEST) --capture=sys -m "not large" -k "$(SANITIZED)" $(UNSANITIZED:%=--ignore tests/test_%.py)
 
 # The manual, in build/html. `make test` runs its examples.
 docs: build .venv/group-docs

@@ -62,13 +62,15 @@ cdef void sizes_to_starts(Grouping* g) noexcept nogil:
 
 
 cdef inline void scatter_keys(const label_t* labels, const wide_t* keys, index_t n,
-                              index_t* cursors, wide_t* to) noexcept nogil:
-    cdef index_t label, i
-    for i in range(n):
-        label = max(labels[i], -1)
-        prefetch(<char*>(to + cursors[label]) + CACHE_LINE)
-        to[cursors[label]] = keys[i]
-        cursors[label] += 1
+                              index_t* cursors, wide_t* to, Lookahead* ahead) noexcept nogil:
+    cdef index_t label, stint, i
+    for stint in range(ceil_div(n, 2 * STINT)):
+        worked(ahead, STINT)
+        for i in range(stint * 2 * STINT, min(n, (stint + 1) * 2 * STINT)):
+            label = max(labels[i], -1)
+            prefetch(<char*>(to + cursors[label]) + CACHE_LINE)
+            to[cursors[label]] = keys[i]
+            cursors[label] += 1
 
 
 # A worker's memory.
@@ -77,6 +79,7 @@ cdef struct Grouper:
     void* panel
     void* scratch
     index_t* cursors
+    Lookahead ahead
     Ranks ranks
     Queue queue
 
@@ -98,14 +101,16 @@ cdef void scatter_part(Grouping* g, Grouper* w, Span series, index_t part,
         some.start += mine.start
         fetch(&block, &g.job.source, False, series, some, some.count >= Vec[wide_t].lanes(), keys,
               pitch)
+        aim(&w.ahead, &g.job.source.planes[VALUES], series,
+            Span(some.start + some.count, SCATTERED_AT_ONCE))
         for i in range(series.count):
             encode_row(&g.job.source, &block, i, some.count, keys)
             if g.has_wide_labels:
                 scatter_keys(<const int64_t*>g.labels + some.start, keys, some.count,
-                             w.cursors + i * places + 1, to + i * g.job.length)
+                             w.cursors + i * places + 1, to + i * g.job.length, &w.ahead)
             else:
                 scatter_keys(<const int32_t*>g.labels + some.start, keys, some.count,
-                             w.cursors + i * places + 1, to + i * g.job.length)
+                             w.cursors + i * places + 1, to + i * g.job.length, &w.ahead)
         if interrupted(&g.job.call, batch):
             return
 
@@ -135,7 +140,7 @@ cdef void work_on_groups(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef wide_t* keys = <wide_t*>g.keys
     cdef Grouper w
     cdef Span mine, series
-    w.each, w.queue.count = g.job, 0
+    w.each, w.queue.count, w.ahead = g.job, 0, idle_lookahead()
     w.each.slices *= g.groups
     w.panel = allocate(&pool, plane_count(&g.job.source) * width * pitch * sizeof(wide_t))
     w.scratch = allocate_for_parts(&pool, g.longest, work)
