@@ -5,6 +5,7 @@ import threading
 import time
 import weakref
 from collections import Counter
+from unittest import mock
 
 import dask
 import dask.array as da
@@ -351,7 +352,11 @@ def test_on_a_cluster_that_loses_a_worker(tmp_path, monkeypatch):
     a, q = x.compute(), [0.01, 0.5, 0.99]
     fatal = x.map_blocks(die_in_the_second_pass, tmp_path, meta=x._meta)
     place = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **place) as cluster, Client(cluster):
+    with (
+        mock.patch.dict(os.environ),  # The cluster leaves thread limits there.
+        LocalCluster(n_workers=2, threads_per_worker=1, **place) as cluster,
+        Client(cluster),
+    ):
         assert_same(nanstats.nanquantile(fatal, q).compute(), nanstats.nanquantile(a, q))
         assert (tmp_path / "second").exists()
         assert nanstats.nanmedian(x.persist()[5:]).compute() == nanstats.nanmedian(a[5:])
