@@ -91,10 +91,7 @@ class OrderStatistic(Operation):
             a, q, self.whole, axis, self.method, keepdims, where, nodata, skips_nan
         )
 
-    def run(self, library: Library, operands: Operands) -> Any:
-        return self.conclude(library, operands)
-
-    def conclude(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
+    def run(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
         (slices, request), out = self._validated(library, operands), operands["out"]
         values = slices.source.values
         outcome = outcome or library.compute(lambda b: b.quantiles(library, values, request))

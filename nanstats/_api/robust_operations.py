@@ -45,16 +45,34 @@ def _computed(
     return outcome
 
 
+class _Robust(Operation):
+    __slots__: tuple[str, ...] = ()
+    data = ("a",)
+    parameters = ("nodata",)
+
+    def _validated(
+        self, library: Library, operands: Operands
+    ) -> tuple[Slices, RobustRequest, *tuple[Any, ...]]:
+        raise NotImplementedError
+
+    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
+        from nanstats._dask import robust, slices
+
+        request, specs = self._validated(NUMPY, stand_ins)[1], self.describe(stand_ins)
+        return robust.robust(slices.Reduction(self, operands, request, specs))
+
+    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
+        whole = over_batch(self, operands, batched)
+        return whole and (*whole, 0)
+
+
 @dataclass(slots=True)
-class Deviation(Operation):
+class Deviation(_Robust):
     """Its operands are a, where and nodata."""
 
     axis: Any
     keepdims: Any
     scale: Any
-
-    data = ("a",)
-    parameters = ("nodata",)
 
     def _validated(
         self, library: Library, operands: Operands
@@ -75,10 +93,7 @@ class Deviation(Operation):
         a, where, nodata = operands["a"], operands["where"], operands["nodata"]
         return shortcuts.quick_robust(a, self.axis, self.keepdims, where, nodata, None)
 
-    def run(self, library: Library, operands: Operands) -> Any:
-        return self.conclude(library, operands)
-
-    def conclude(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
+    def run(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
         slices, request, scale = self._validated(library, operands)
         outcome = _computed(library, slices, request, outcome)
         result = outcome.result[0, ...]
@@ -91,16 +106,6 @@ class Deviation(Operation):
         slices, request, _ = self._validated(NUMPY, operands)
         return [(slices.kept, request.dtype)]
 
-    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
-        from nanstats._dask import robust, slices
-
-        request, specs = self._validated(NUMPY, stand_ins)[1], self.describe(stand_ins)
-        return robust.robust(slices.Reduction(self, operands, request, specs))
-
-    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
-        whole = over_batch(self, operands, batched)
-        return whole and (*whole, 0)
-
     def pull_back(
         self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]
     ) -> AnyArray:
@@ -110,7 +115,7 @@ class Deviation(Operation):
 
 
 @dataclass(slots=True)
-class Clipping(Operation):
+class Clipping(_Robust):
     """Its operands are a, where and nodata."""
 
     gives_data: bool
@@ -123,9 +128,6 @@ class Clipping(Operation):
     stdfunc: Any
     may_return: bool
     """astropy takes back a clipped value that the last bounds include, if an axis is given."""
-
-    data = ("a",)
-    parameters = ("nodata",)
 
     @property
     def differentiable(self) -> tuple[str, ...]:
@@ -159,10 +161,7 @@ class Clipping(Operation):
         rows = shortcuts.quick_robust(a, self.axis, self.keepdims, where, nodata, self._options())
         return None if rows is None else (rows[0], rows[1], rows[2])
 
-    def run(self, library: Library, operands: Operands) -> Any:
-        return self.conclude(library, operands)
-
-    def conclude(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
+    def run(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
         slices, request = self._validated(library, operands)
         outcome, values = _computed(library, slices, request, outcome), slices.source.values
         rows = [outcome.result[i, ...] for i in range(request.rows)]
@@ -181,13 +180,3 @@ class Clipping(Operation):
         if self.gives_data:
             return [(slices.source.values.shape, request.dtype)]
         return [(slices.kept, request.dtype)] * 3
-
-    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
-        from nanstats._dask import robust, slices
-
-        request, specs = self._validated(NUMPY, stand_ins)[1], self.describe(stand_ins)
-        return robust.robust(slices.Reduction(self, operands, request, specs))
-
-    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
-        whole = over_batch(self, operands, batched)
-        return whole and (*whole, 0)

@@ -123,10 +123,7 @@ class Summarise(Operation):
         ddof = self.ddof or 0
         return shortcuts.quick_summary(a, self.statistic, self.axis, self.keepdims, where, ddof)
 
-    def run(self, library: Library, operands: Operands) -> Any:
-        return self.conclude(library, operands)
-
-    def conclude(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
+    def run(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
         (slices, request, stored_as), out = self._validated(library, operands), operands["out"]
         values = slices.source.values
         outcome = outcome or library.compute(lambda b: b.summarise(library, values, request))

@@ -90,10 +90,13 @@ def quantiles(space: Space, values: Array, request: Request) -> Outcome | None:
     return Outcome(result.reshape(request.leading_shape + result.shape[1:]), any_empty, is_empty)
 
 
+def _may_leave_out(request: Slicing) -> bool:
+    return any(x is not None for x in (request.where, request.mask, request.nodata))
+
+
 def _lacks_a_key_for_missing(values: Array, request: Slicing) -> bool:
-    may_miss = any(x is not None for x in (request.where, request.mask, request.nodata))
     return values.dtype.kind in "mM" or (
-        may_miss and values.dtype.kind in "iu" and values.itemsize == 8
+        _may_leave_out(request) and values.dtype.kind in "iu" and values.itemsize == 8
     )
 
 
@@ -151,8 +154,7 @@ def summarise(space: Space, values: Array, request: Summary) -> Outcome | None:
     given, statistic = values.dtype, request.statistic
     if not values.size or not request.is_plain_for(given):
         return None
-    may_miss = any(x is not None for x in (request.where, request.mask, request.nodata))
-    if statistic == "count" and not (may_miss or dtypes.has_nan(given)):
+    if statistic == "count" and not (_may_leave_out(request) or dtypes.has_nan(given)):
         return None
     is_whole_sum = statistic == "sum" and request.dtype.kind in "iu"  # Doubles hold only narrower.
     if (is_whole_sum and given.itemsize == 8) or _lacks_a_key_for_missing(values, request):

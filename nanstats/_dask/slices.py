@@ -124,7 +124,7 @@ def _conclude_block(
     operands = fixed | {"a": np.ma.array(a) if np.ma.isMaskedArray(chunk_type) else a}
     if isinstance(outcome.result, (np.ndarray, np.generic)):
         outcome = outcome._replace(result=library.from_numpy(np.asarray(outcome.result)))
-    return operation.conclude(library, operands, outcome)
+    return operation.run(library, operands, outcome)
 
 
 def concluded(
