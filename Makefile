@@ -77,7 +77,7 @@ bench-summaries: build .venv/group-bench
 bench-dask: build .venv/group-bench .venv/group-libraries
 	$(BIN)/python asv_bench/compare_dask.py $(ARGS)
 
-# Rewrites the figures in docs/performance.md, in about half an hour: make bench-report SEED=7
+# Rewrites the figures in docs/performance.md, in about a quarter of an hour: make bench-report SEED=7
 bench-report: build .venv/group-bench .venv/group-libraries
 	$(BIN)/python asv_bench/report.py $(or $(SEED),1) $(ARGS)
 
