@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pxi)
 # These spend their time in other libraries or in the compiler.
-UNSANITIZED := autodiff dask dispatch docs emulator gpu_build libraries xarray
+UNSANITIZED := autodiff dask dask_inputs dispatch docs emulator gpu_build libraries units xarray
 SANITIZED := not generic and (not emulated or test_gpu or summaries or determinants or elementwise)
 
 .PHONY: build demo test test-gpu lint sanitize docs check-package clean
@@ -64,7 +64,7 @@ sanitize: .venv/group-build .venv/group-test
 docs: build .venv/group-docs
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/html
 
-check-package: .venv/group-build
+check-package: .venv/group-package
 	bash .ci/check-package "$$PWD/$(BIN)/python"
 
 # make bench ARGS="--fresh 1"

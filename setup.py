@@ -49,7 +49,7 @@ if sys.platform == "darwin":
 
 OPENMP_PROBE = """
 #include <omp.h>
-int main() { return omp_pause_resource_all(omp_pause_soft); }
+int main() { return omp_get_max_threads(); }
 """
 
 
@@ -95,19 +95,21 @@ def extension(name: str, flags: list[str]) -> Extension:
     )
 
 
-setup(
-    cmdclass={"build_ext": BuildExtensions},
-    ext_modules=cythonize(
-        [extension(*build) for build in {**INSTRUCTION_SETS, "threads": [], "cpu": []}.items()],
-        build_dir=f"build/cython-numpy-{numpy.__version__}",  # The C++ is specific to it.
-        nthreads=os.cpu_count() if sys.platform == "linux" else 0,
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": False,
-            "wraparound": False,
-            "cdivision": True,
-            "cpow": True,
-            "freethreading_compatible": True,
-        },
-    ),
-)
+# Cython's worker processes import this file again, unless they are forked.
+if __name__ == "__main__":
+    setup(
+        cmdclass={"build_ext": BuildExtensions},
+        ext_modules=cythonize(
+            [extension(*build) for build in {**INSTRUCTION_SETS, "threads": [], "cpu": []}.items()],
+            build_dir=f"build/cython-numpy-{numpy.__version__}",  # The C++ is specific to it.
+            nthreads=os.cpu_count(),
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": False,
+                "wraparound": False,
+                "cdivision": True,
+                "cpow": True,
+                "freethreading_compatible": True,
+            },
+        ),
+    )

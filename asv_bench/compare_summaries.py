@@ -118,12 +118,12 @@ def main() -> None:
         for name, label in labels.items():
             function, scale = getattr(nanstats, name), 1e9 / inputs[0].size
             try:
-                expected = function(inputs[0], case.axis)
+                expected = function(inputs[0], axis=case.axis)
             except ValueError:  # The position of nothing.
                 continue
             expected = expected.mean if name == "sigma_clipped_stats" else expected
             theirs, peer = fastest_peer(name, case, inputs, expected)
-            ours = seconds_per_call(lambda a, f=function, axis=case.axis: f(a, axis), inputs)
+            ours = seconds_per_call(lambda a, f=function, axis=case.axis: f(a, axis=axis), inputs)
             floor = seconds_per_call(read, inputs)
             if peer:
                 family = (

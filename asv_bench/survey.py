@@ -65,7 +65,7 @@ def ours(name: str, p: Problem) -> Call:
     middle = [p.labels] if "group" in name else []
     middle += [Q] if "quantile" in name else [[10, 50, 90]] if "percentile" in name else []
     middle += [p.window, 1] if "move" in name else []
-    return lambda x: function(x, *middle, p.axis)
+    return lambda x: function(x, *middle, axis=p.axis)
 
 
 def by_the_same_name(xp: Any, name: str, p: Problem) -> list[Call]:

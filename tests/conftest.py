@@ -40,6 +40,7 @@ INSTRUCTION_SETS = _cy.cpu.instruction_sets()
 CPU_ONLY_MODULES = {
     f"test_{name}"
     for name in (
+        "dask_inputs",
         "dispatch",
         "docs",
         "emulator",
@@ -47,6 +48,8 @@ CPU_ONLY_MODULES = {
         "inputs",
         "real_data",
         "robustness",
+        "tables",
+        "units",
         "xarray",
     )
 }

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pytest
 from emulator import EmulatedDevice
 
 from nanstats import _dispatch, gpu
@@ -13,6 +14,7 @@ class Holder:
     lacks = ()
     """Names of dtypes."""
     warns = has_out = True
+    has_weak_lists = False
     run_time_error = ()
     """What replaces an error that depends on the data."""
 
@@ -30,9 +32,10 @@ class Holder:
 
 
 class Torch(Holder):
-    def __init__(self, device):
-        import torch
+    has_weak_lists = True
 
+    def __init__(self, device):
+        torch = pytest.importorskip("torch")
         self.torch, self.device, self.warns = torch, device, device == "cpu"
 
     def put(self, a):
@@ -64,10 +67,10 @@ class Cupy(Holder):
 
 class Jax(Holder):
     has_out = False
+    has_weak_lists = True
 
     def __init__(self, platform, jit):
-        import jax
-
+        jax = pytest.importorskip("jax")
         self.jax, self.device, self.jit = jax, jax.devices(platform)[0], jit
         self.warns = platform == "cpu" and not jit
         self.run_time_error = () if self.warns else jax.errors.JaxRuntimeError
@@ -115,6 +118,7 @@ class Strict(Holder):
 
 def _disguised_torch(monkeypatch, has_kernels):
     """CPU tensors that take the path of CUDA tensors, with CuPy's part emulated or absent."""
+    pytest.importorskip("torch")
     from nanstats._dispatch.torch_tensors import TorchTensors
 
     monkeypatch.setattr(_dispatch, "_libraries", {})
@@ -131,8 +135,7 @@ def _disguised_torch(monkeypatch, has_kernels):
 
 
 def _jax(platform, jit, monkeypatch, *, x64=False, has_kernels=True):
-    import jax
-
+    jax = pytest.importorskip("jax")
     from nanstats._dispatch import jax_arrays
 
     jax.config.update("jax_enable_x64", x64)

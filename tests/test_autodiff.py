@@ -1,17 +1,16 @@
 """The rules through PyTorch's and JAX's own autodiff."""
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
-import torch
-from jax.test_util import check_grads
 from libraries import HOLDERS
 from numpy import nan
 from support import allow_empty_slices, assert_same
-from torch.autograd import forward_ad
 
 import nanstats
+
+jax, torch = pytest.importorskip("jax"), pytest.importorskip("torch")
+jnp, forward_ad = jax.numpy, torch.autograd.forward_ad
+check_grads = pytest.importorskip("jax.test_util").check_grads
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:Mean of empty", "ignore:Degrees of freedom"),
@@ -231,12 +230,36 @@ def test_numbers_that_change_between_compiled_calls():
         torch.testing.assert_close(compiled(x, *options), function(x, *options))
 
 
-@pytest.mark.parametrize("name", ["nancount", "nanargmin", "sigma_clip", "sigma_clipped_stats"])
+@pytest.mark.parametrize("name", ["sigma_clip", "sigma_clipped_stats"])
 def test_functions_without_a_rule_refuse(name):
     with pytest.raises(RuntimeError, match="requires a gradient"):
         getattr(nanstats, name)(*tracked([np.ones(3)]))
     with pytest.raises(TypeError, match="no gradient rule"):
         nanstats.vjp(getattr(nanstats, name), np.ones(3))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("nancount", 3), ("nanargmax", 2), ("nanargmin", 3)]
+)
+def test_counts_and_positions_are_constants(name, expected):
+    function, a = getattr(nanstats, name), np.float32([2, nan, 5, 1])
+
+    def scaled(x):
+        return nanstats.nansum(x) * function(x)
+
+    x = torch.tensor(a, requires_grad=True)
+    assert (function(x).item(), function(x).requires_grad) == (expected, False)
+    scaled(x).backward()
+    compiled = torch.compile(scaled, backend="aot_eager", fullgraph=True)
+    for gradient in (
+        x.grad,
+        torch.func.grad(scaled)(x),
+        *torch.autograd.grad(compiled(x), x),
+        jax.grad(scaled)(a),
+        jax.jit(jax.grad(scaled))(a),
+    ):
+        assert gradient.tolist() == [expected, 0, expected, expected]
+    assert jax.jvp(lambda x: x * function(x), [a], [np.ones_like(a)])[1][0] == expected
 
 
 def test_windows_and_groups_refuse_a_gradient():

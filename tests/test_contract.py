@@ -7,9 +7,17 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from numpy import inf, nan
-from support import INTEGERS, METHOD_NAMES, NAMES, allow_empty_slices, assert_same
+from support import (
+    INTEGERS,
+    METHOD_NAMES,
+    NAMES,
+    allow_empty_slices,
+    assert_same,
+    needs_current_numpy,
+)
 
 import nanstats
+from nanstats._rules.methods import FRACTION, METHODS
 
 QUANTILES = [nanstats.quantile, nanstats.nanquantile]
 ALL_FLOATS = ["f2", "f4", "f8", "g"]
@@ -115,7 +123,23 @@ def test_integers_and_times_neither_wrap_nor_cancel(backend):
         assert function(np.array([2**63 - 1, 2**63 - 3], "m8[s]")).astype(int) == 2**63 - 2
 
 
-def test_ranks_ignore_a_narrow_q_dtype():
+@needs_current_numpy
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+def test_a_narrow_q_picks_the_values_that_numpy_picks(backend, dtype):
+    assert nanstats.quantile(np.arange(11), np.float32(0.1), method="higher") == 1
+    q = np.r_[np.arange(101) / 100, 1 / 3, 2 / 3, 1 / 7].astype(dtype)
+    for n in (4, 10, 11, 30, 101):
+        a = np.arange(n) ** 2.0
+        for method in [name for name, row in METHODS.items() if row.beyond != FRACTION]:
+            expected = np.quantile(a, q, method=method)
+            assert_same(nanstats.quantile(a, q, method=method), expected)
+        assert_same(nanstats.quantile(a, q), np.quantile(a, q))
+        weighted = {"method": "inverted_cdf", "weights": 1 + np.arange(n) % 2}
+        assert_same(nanstats.quantile(a, q, **weighted), np.quantile(a, q, **weighted))
+
+
+def test_a_q_too_narrow_for_the_ranks_is_taken_exactly():
+    assert nanstats.quantile(np.arange(2000), np.float16(0.75)) == 1499.25
     assert nanstats.quantile(np.arange(1000), np.int8(1)) == 999
     assert nanstats.quantile(np.arange(100_001), np.float16(0.75)) == 75_000
     assert nanstats.percentile(np.arange(101), np.float32(70), method="lower") == 70

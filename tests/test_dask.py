@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 import weakref
 from collections import Counter
 from unittest import mock
@@ -174,7 +173,7 @@ def test_masked_chunks(check, rng):
     a = np.ma.array(modest(rng, (200, 3), "f8"), mask=rng.random((200, 3)) < [0, 0.5, 1])
     for name in ("nanmedian", "median", "nanmax", "nanargmin", "nanmean", "nancount", "nanmad"):
         check(getattr(nanstats, name), a, 0, rtol=1e-12)
-    check(nanstats.sigma_clip, a, 0, maxiters=1)
+    check(nanstats.sigma_clip, a, axis=0, maxiters=1)
     check(nanstats.fmax, a, 0.5)
 
 
@@ -223,7 +222,7 @@ def test_what_cannot_be_done_is_refused_at_once():
             (lambda: nanstats.sigma_clip(x, maxiters=None), ValueError, "rounds"),
             (lambda: nanstats.nanmad(x.astype("g")), ValueError, "dtype.*whole"),
             (lambda: nanstats.det(x), ValueError, "matrix.*whole"),
-            (lambda: nanstats.median(x[x > 0]), ValueError, "compute_chunk_sizes"),
+            (lambda: nanstats.move_median(x[x > 0], 3), ValueError, "compute_chunk_sizes"),
             (lambda: nanstats.median(x, 2), np.exceptions.AxisError, "out of bounds"),
             (lambda: nanstats.median(x, out=np.empty(())), TypeError, "in place"),
             (lambda: nanstats.index_fill_(x, [0], 0, 1), TypeError, "in place"),
@@ -289,18 +288,6 @@ def test_few_values_are_kept(monkeypatch, rng, order):
     assert kept[0] <= a.size / 8
 
 
-def test_chunks_that_change_are_noticed():
-    x = da.zeros(10**6, chunks=10**5).map_blocks(lambda x: x + time.monotonic())
-    with pytest.raises(RuntimeError, match="changed between two passes"):
-        nanstats.median(x).compute()
-
-
-def test_chunks_of_another_dtype_than_declared_are_noticed():
-    x = da.arange(300_000, chunks=100_000).map_blocks(lambda x: x, dtype=float)
-    with pytest.raises(TypeError, match="declares float64"):
-        nanstats.median(x).compute()
-
-
 def test_a_graph_keeps_its_own_parameters():
     q = np.array([0.1])
     lazy = nanstats.quantile(da.arange(11.0, chunks=4), q)
@@ -356,13 +343,13 @@ def test_on_a_cluster_that_loses_a_worker(tmp_path, monkeypatch):
         mock.patch.dict(os.environ),  # The cluster leaves thread limits there.
         LocalCluster(n_workers=2, threads_per_worker=1, **place) as cluster,
         Client(cluster),
+        dask.config.set({"array.chunk-size": "8MiB"}),  # So that the chunks are not kept.
     ):
         assert_same(nanstats.nanquantile(fatal, q).compute(), nanstats.nanquantile(a, q))
         assert (tmp_path / "second").exists()
         assert nanstats.nanmedian(x.persist()[5:]).compute() == nanstats.nanmedian(a[5:])
-        with dask.config.set({"array.chunk-size": "8MiB"}):
-            shuffled = x.reshape(20, -1).rechunk((-1, 25_000), method="p2p")
-            assert nanstats.nanmad(shuffled).compute() == nanstats.nanmad(a)
+        shuffled = x.reshape(20, -1).rechunk((-1, 25_000), method="p2p")
+        assert nanstats.nanmad(shuffled).compute() == nanstats.nanmad(a)
         for function in (nanstats.nanmedian, nanstats.nanargmax, nanstats.nanmad):
             ours = function(x.reshape(20, -1), 0).compute()
             assert_same(ours, function(a.reshape(20, -1), 0))

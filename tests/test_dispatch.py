@@ -1,17 +1,19 @@
 """What is particular to PyTorch and JAX, and to mixing libraries and devices."""
 
+from functools import partial
+
 import array_api_strict as strict
-import jax
-import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
 import pytest
-import torch
 from libraries import HOLDERS
 from support import assert_same, modest, quietly, run_python
 
 import nanstats
 from nanstats._dispatch.library import NumpyArrays
+
+jax, torch = pytest.importorskip("jax"), pytest.importorskip("torch")
+jnp = jax.numpy
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +51,7 @@ def test_unusual_tensors(name, monkeypatch):
     assert nanstats.median(torch.arange(3.0).expand(4, 3), 0).tolist() == [0, 1, 2]
     with pytest.raises(ValueError, match="share memory"):
         nanstats.median(torch.ones(2, 3), 0, torch.zeros(1).expand(3))
-    with pytest.raises(TypeError, match="dense"):
+    with pytest.raises(TypeError, match="sparse"):
         nanstats.median(torch.ones(3).to_sparse())
     with pytest.raises(TypeError, match=r"(?i)float8"):
         nanstats.median(torch.ones(3).to(torch.float8_e5m2))
@@ -57,7 +59,7 @@ def test_unusual_tensors(name, monkeypatch):
 
 def test_a_device_without_data():
     result = nanstats.nanquantile(torch.empty(4, 5, device="meta"), [0.1, 0.2], 1)
-    assert (result.device.type, result.shape, result.dtype) == ("meta", (2, 4), torch.float64)
+    assert (result.device.type, result.shape, result.dtype) == ("meta", (2, 4), torch.float32)
 
 
 def test_different_devices_are_both_named():
@@ -101,7 +103,7 @@ def test_jit_of_the_function_itself(rng):
     a = modest(rng, (5, 8), "f2", 0.1)
     jitted = jax.jit(nanstats.nanquantile, static_argnames="axis")
     assert_same(np.asarray(jitted(a, 0.25, axis=1)), nanstats.nanquantile(a, 0.25, 1))
-    expected = nanstats.nanquantile(a, np.float32([0.25, 0.5]), 1)
+    expected = nanstats.nanquantile(a, [0.25, 0.5], 1).astype(a.dtype)
     assert_same(np.asarray(jitted(a, [0.25, 0.5], axis=1)), expected)
     assert jax.jit(nanstats.median)(jnp.uint8([0, 0, 5]), nodata=0) == 5
     assert jax.jit(lambda q: nanstats.quantile(np.arange(5.0), q))(0.25) == 1
@@ -188,3 +190,77 @@ def test_scalars_on_the_host_and_the_librarys_own_dtypes():
             nanstats.fmax(strict.ones(1), other)
     with pytest.raises(ValueError, match="broadcast"):
         torch.vmap(lambda x: nanstats.median(x, where=np.ones((2, 3), bool)))(torch.ones(2, 3))
+
+
+def test_a_tensor_can_still_be_resized():
+    for dtype in (torch.float32, torch.bfloat16):
+        a, where = torch.ones(4, 4, dtype=dtype), torch.ones(4, dtype=torch.bool)
+        q, index, out = torch.tensor([0.5]), torch.tensor([0]), torch.empty(4, dtype=dtype)
+        nanstats.nanmedian(a)
+        nanstats.nanquantile([a, a], q, where=where)
+        nanstats.nanmedian(a, 0, out)
+        nanstats.index_fill_(a, index, 0, 2)
+        nanstats.group_nanmedian(np.ones(1), index)
+        nanstats.nanmedian(a.requires_grad_()).backward()
+        for x in (a.requires_grad_(False), where, q, index, out):
+            assert x.resize_(1000).shape == (1000,)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+def test_a_list_of_python_numbers_does_not_widen_the_result(dtype):
+    calls = [
+        lambda x, q: nanstats.nanquantile(x, q),
+        lambda x, q: nanstats.percentile(x, [[10], [90]], where=x > 0),
+        lambda x, q: nanstats.move_quantile(x, q, 2),
+        lambda x, q: nanstats.group_nanquantile(x, [0, 0, 1, 1], q),
+    ]
+    x = torch.arange(4, dtype=getattr(torch, dtype))
+    jax.config.update("jax_enable_x64", True)
+    y = jnp.arange(4, dtype=dtype)
+    for call in calls:
+        for q in ([0.1, 0.9], (0.1, 0.9)):
+            assert call(x, q).dtype == x.dtype
+            assert call(y, q).dtype == jax.jit(call)(y, q).dtype == y.dtype
+    assert nanstats.nanquantile(x.clone().requires_grad_(), [0.1]).dtype == x.dtype
+    assert nanstats.nanquantile(x, np.array([0.1])).dtype == torch.float64
+    assert nanstats.nanquantile(x.int(), [0.1]).dtype == torch.float64
+
+
+@pytest.mark.parametrize("method", ["higher", "lower", "inverted_cdf"])
+def test_a_traced_python_number_picks_what_it_picks_eagerly(method):
+    call = partial(nanstats.quantile, method=method)
+    fractions = [*(i / 100 for i in range(101)), 1 / 3, 2 / 3, 1 / 7, 0.1234]
+    for n in (11, 100, 22, 10_001):
+        x, expected = jnp.arange(n), np.quantile(np.arange(n), fractions, method=method).tolist()
+        assert [jax.jit(call)(x, q).item() for q in fractions] == expected
+        assert [call(x, jnp.asarray(q)).item() for q in fractions] == expected
+    assert jax.jit(call)(x, fractions[:20]).tolist() == expected[:20]
+
+
+@pytest.mark.large
+def test_gradients_under_shard_map():
+    code = """
+    import jax, jax.numpy as jnp, nanstats
+    from jax.sharding import Mesh, PartitionSpec as P
+    jax.config.update("jax_num_cpu_devices", 4)
+
+    def gradients(function, module):
+        def total(w, x):
+            return jax.lax.psum(jnp.sum(function(module, w, x)), "i")
+
+        mesh = Mesh(jax.devices(), "i")
+        mapped = jax.shard_map(total, mesh=mesh, in_specs=(P(), P("i")), out_specs=P())
+        found = jax.jit(jax.grad(mapped, (0, 1)))(3.0, jnp.arange(8.0) ** 2)
+        return [one.tolist() for one in found]
+
+    print(gradients(lambda m, w, x: w * m.nanmedian(x), nanstats)[0])
+    for function in [
+        lambda m, w, x: w * m.nanmedian(x),
+        lambda m, w, x: w * m.nanargmax(x) + m.nanmean(x),
+        lambda m, w, x: m.fmax(w, x),
+        lambda m, w, x: m.nansum(w * jnp.ones(2), where=x > 5),
+        lambda m, w, x: w * jax.vmap(m.nanmax)(x[None]),
+    ]:
+        print(gradients(function, nanstats) == gradients(function, jnp))
+    """
+    assert run_python(code).split() == ["70.0", *["True"] * 5]

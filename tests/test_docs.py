@@ -1,6 +1,8 @@
 """The examples in docstrings, documents and `examples/` do what they show."""
 
 import doctest
+import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +20,11 @@ for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
 
 
 @pytest.mark.parametrize("name", TEXTS)
-def test_examples_in_text(name):
+def test_examples_in_text(name, tmp_path, monkeypatch):
+    for library in ("jax", "torch"):
+        if re.search(rf">>> import .*{library}", TEXTS[name]):
+            pytest.importorskip(library)
+    monkeypatch.chdir(tmp_path)
     test = doctest.DocTestParser().get_doctest(
         TEXTS[name], {"np": np, "nanstats": nanstats}, name, None, None
     )
@@ -55,3 +61,12 @@ def test_every_function_is_in_the_reference():
     names = {name for name in nanstats.__all__ if name[0] != "_"}
     assert {name for name in names if f"nanstats.{name}\n" not in api} == set()
     assert {name for name in names if f"`{name}`" not in backends} == {"show_config", "vjp"}
+
+
+@pytest.mark.parametrize("name", sorted(set(nanstats.__all__) - {"__version__"}))
+def test_parameters_are_documented_in_their_order(name):
+    function = getattr(nanstats, name)
+    section = inspect.getdoc(function).partition("Parameters\n---")[2].partition("\n\n")[0]
+    entries = re.findall(r"^([\w*, ]+?)(?: : |$)", section, re.M)
+    documented = [one.strip("* ") for entry in entries for one in entry.split(",")]
+    assert documented == list(inspect.signature(function).parameters)

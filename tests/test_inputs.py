@@ -49,8 +49,9 @@ def test_masks_within_sequences():
     assert nanstats.median(frames, axis=0).tolist() == [2, 5]
     m = np.ma.array([1.0, 2, 99], mask=[0, 0, 1])
     ccd = CCDData(m.data, unit="adu", mask=m.mask)
-    for a in ([[m], [m]], collections.deque([m]), list(m), list(Masked(m.data, m.mask)), [ccd] * 2):
+    for a in ([[m], [m]], collections.deque([m]), list(m), list(Masked(m.data, m.mask))):
         assert nanstats.median(a) == 1.5
+    assert nanstats.median([ccd] * 2) == 1.5 * u.adu
     assert nanstats.median([pint.Quantity(m, "m")] * 2) == pint.Quantity(1.5, "m")
 
 

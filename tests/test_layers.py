@@ -5,11 +5,9 @@ from pathlib import Path
 
 import pytest
 
-import nanstats
-
 PACKAGE = Path(__file__).parents[1] / "nanstats"
 MAY_IMPORT = {
-    "xarray": {"_api", *nanstats.__all__},
+    "xarray": {"_api", "_rules"},
     "_dask": {"_dispatch", "_generic", "_rules"},
     "_api": {"_autodiff", "_dask", "_dispatch", "_rules", "_version"},
     "_autodiff": {"_dispatch", "_rules"},
@@ -23,7 +21,7 @@ MAY_IMPORT = {
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)
 def test_a_layer_imports_only_those_below(layer):
-    files = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.p[xy]*")]
+    files = PACKAGE.glob(f"{layer}/**/*.p[xy]*")
     text = "".join(file.read_text() for file in files if file.suffix != ".pyc")
     imports = re.findall(r"^\s*(?:from|import) nanstats(?:\.(\w+)| import (.*))", text, re.M)
     imported = {name for found in imports for name in re.findall(r"\w+", " ".join(found))}

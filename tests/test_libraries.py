@@ -1,5 +1,6 @@
 """An array of any library gives one of that library, with the answer that NumPy's array gets."""
 
+import inspect
 import itertools
 import warnings
 
@@ -11,6 +12,7 @@ from numpy import nan
 from support import FLOATS, INTEGERS, METHOD_NAMES, NAMES, SUMMARIES, assert_same, modest, quietly
 
 import nanstats
+from nanstats._rules.dtypes import kind
 
 
 @pytest.fixture(params=HOLDERS)
@@ -32,6 +34,9 @@ def check(holder, request):
             return holder.put(x) if isinstance(x, np.ndarray) else x
 
         expected = np.asarray(quietly(function, *arguments, **options))
+        q = inspect.signature(function).bind(*arguments, **options).arguments.get("q")
+        if type(q) is list and holder.has_weak_lists and kind(arguments[0].dtype) == "f":
+            expected = expected.astype(arguments[0].dtype)
         expected = expected.astype(holder.shown_as(expected.dtype))
         options = {name: put(x) for name, x in options.items()}
         ours = holder.get(quietly(holder.call, function, *map(put, arguments), **options))
@@ -253,7 +258,7 @@ def test_a_repeated_call_sees_its_own_values_and_options(holder, check, rng, req
         a = modest(rng, (5, 5, 5), "f4")
         for x in a, a.T, a.astype("f8" if "float64" not in holder.lacks else "f4")[:4]:
             for q in 1, 1.0, [1], np.float32(0.25), 0.25:
-                check(lambda x, q=q: nanstats.nanquantile(x, q, 0), x)
+                check(nanstats.nanquantile, x, q, 0)
             for axis, keepdims in itertools.product([0, 1, (0, 1), None], [False, True]):
                 check(nanstats.nanmax, x, axis, keepdims=keepdims)
             check(nanstats.nanmedian, x, 0, nodata=float(np.nanmax(x)))

@@ -1,5 +1,6 @@
 """The median absolute deviation and sigma clipping, against SciPy and astropy."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -87,10 +88,10 @@ def test_clipping_as_astropy_does(backend, force_threads, rng, dtype, options):
         if a.dtype.kind == "f":
             a.flat[3::50] = inf
         wide, given = a.astype(float), rearranged(rng, a)
-        ours = nanstats.sigma_clipped_stats(given, axis, **options)
+        ours = nanstats.sigma_clipped_stats(given, axis=axis, **options)
         expected = quietly(stats.sigma_clipped_stats, wide, axis=axis, **options)
         np.testing.assert_allclose(ours, expected, 2e-7 if dtype == "f4" else 1e-11)
-        clipped = nanstats.sigma_clip(given, axis, **options)
+        clipped = nanstats.sigma_clip(given, axis=axis, **options)
         assert clipped.dtype == ours.mean.dtype == ("f4" if dtype == "f4" else "f8")
         theirs = quietly(stats.sigma_clip, wide, axis=axis, masked=False, **options)
         np.testing.assert_array_equal(
@@ -156,7 +157,18 @@ def test_a_stack_takes_little_memory(rng):
         (nanstats.nanargmin, 0),
     ]:
         tracemalloc.start()
-        function(a, 0)
+        function(a, axis=0)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < result_bytes + 0.1 * a.nbytes
+
+
+def test_astropys_positional_sigma_is_not_taken_for_the_axis():
+    for function in (nanstats.sigma_clip, nanstats.sigma_clipped_stats):
+        with pytest.raises(TypeError, match="positional"):
+            function(np.ones((3, 3, 3)), 2)
+
+
+def test_a_stored_result_opens():
+    stored = b"cnanstats._api.robust\nClippedStats\n(F1.0\nF2.0\nF3.0\ntR."
+    assert pickle.loads(stored)._asdict() == {"mean": 1, "median": 2, "std": 3}

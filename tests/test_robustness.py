@@ -2,9 +2,12 @@
 
 import contextlib
 import gc
+import itertools
 import mmap
 import os
+import subprocess
 import sys
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -92,6 +95,156 @@ def test_a_signal_stops_a_call_that_would_take_minutes(call):
         print("stopped", nanstats.median(row))
     """
     assert run_python(code) == "stopped 3.0"
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(
+    "call",
+    [
+        "nanstats.index_fill_(x, np.arange(len(x)), 0, 1)",
+        "nanstats.index_fill_(masked, np.arange(len(x)), 0, 1)",
+        "nanstats.fmax(x, 1, out=x)",
+    ],
+)
+def test_a_signal_leaves_no_array_half_written(call):
+    code = f"""
+    import mmap, signal, nanstats
+    x = np.frombuffer(mmap.mmap(-1, 2**30), "i8").reshape(2**10, -1)  # Slow to touch.
+    masked = np.ma.array(x, mask=True)
+
+    def once_begun(*_):
+        if x[0, 0]:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGALRM, once_begun)
+    signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+    try:
+        {call}
+        signal.pause()
+    except KeyboardInterrupt:
+        print(x.all(), masked.mask.any() != {"masked" in call})
+    """
+    assert run_python(code) == "True True"
+
+
+@pytest.mark.large
+def test_a_thread_with_a_small_stack():
+    code = f"""
+    import sys, threading, warnings
+    sys.path.append({os.path.dirname(__file__)!r})
+    import differential, nanstats
+    warnings.simplefilter("ignore")
+    rng = np.random.default_rng(0)
+
+    def work():
+        for seed in range(300):
+            differential.check(seed)
+        for shape in [(25, 5000), (700, 300), (5000, 40), (200_000, 3), (2_000_000, 1)]:
+            a = rng.random(shape)
+            for x in a, a.T.copy().T, np.ma.masked_less(a.astype("f4"), 0.1):
+                nanstats.nanmedian(x, 0), nanstats.nanquantile(x, np.linspace(0, 1, 30), 0)
+                nanstats.nanmad(x, 0), nanstats.sigma_clip(x, axis=0), nanstats.nanstd(x, 0)
+                nanstats.move_median(x, 5, 1, 0), nanstats.move_median(x, 300, 1, 0)
+                nanstats.group_nanmedian(x, np.arange(len(a)) % 3, 0)
+            nanstats.quantile(a, 0.5, 0, method="inverted_cdf", weights=a)
+        print(*(round(nanstats.det(2 * np.eye(n, dtype=kind)).real / 2.0**n) for n, kind in LARGE))
+
+    LARGE = [(50, "f8"), (300, "f8"), (90, "c16"), (300, "c16")]
+    threading.stack_size(64 * 1024)
+    threading.Thread(target=work).start()
+    """
+    assert run_python(code, env={**os.environ, "OMP_STACKSIZE": "64K"}) == "1 1 1 1"
+
+
+def test_arrays_that_change_during_a_call_cause_no_crash(rng, force_threads):
+    force_threads(2)
+    n = 300_000
+    a, weights, shown = rng.random(n), rng.random(n), np.ones(n, bool)
+    labels, index = np.zeros(n, np.int64), np.zeros(n, np.int64)
+    versions = [
+        (a, [rng.random(n), np.full(n, np.nan), np.arange(n) % 3.0, np.arange(n) * 1e9]),
+        (weights, [rng.random(n), np.zeros(n), -np.ones(n), rng.random(n)]),
+        (shown, [np.ones(n, bool), rng.random(n) < 0.01]),
+        (labels, [np.zeros(n, int), np.full(n, 9), np.arange(n) % 10, np.full(n, 2**40)]),
+        (index, [np.zeros(n, int), np.full(n, 2**40)]),
+    ]
+    is_done, answered = threading.Event(), set()
+
+    def change():
+        for turn in itertools.count():
+            for x, each in versions:
+                x[...] = each[turn % len(each)]
+            if is_done.is_set():
+                return
+
+    calls = [
+        lambda: nanstats.group_nanmedian(a, labels, num_labels=10),
+        lambda: nanstats.group_nanmedian(a.reshape(-1, 50), labels[: n // 50], 0, num_labels=10),
+        lambda: nanstats.index_fill(a, index, 0, 1),
+        lambda: nanstats.nanquantile(a, 0.5, method="inverted_cdf", weights=weights),
+        lambda: nanstats.nanmedian(a, where=shown),
+        lambda: nanstats.nanquantile(a, np.linspace(0, 1, 30)),
+        lambda: nanstats.nanquantile(a.reshape(-1, 1000), [0.1, 0.9], 1),
+        lambda: nanstats.sigma_clip(a.reshape(30, -1), axis=0),
+        lambda: nanstats.nanmad(a),
+        lambda: nanstats.nanargmax(a),
+        lambda: nanstats.move_median(a, 200, 1),
+        lambda: nanstats.vjp(nanstats.nanmedian, a)[1](1.0),
+    ]
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(change)
+        try:
+            for call in calls * 8:
+                with contextlib.suppress(IndexError, ValueError):
+                    quietly(call)
+                    answered.add(call)
+        finally:
+            is_done.set()
+    assert len(answered) > len(calls) // 2
+
+
+OLD_LIBGOMP = """
+#include <pthread.h>
+#include <unistd.h>
+static pid_t owner;
+static __thread int number;
+static void (*body)(void*);
+static void* second(void* data) { number = 1; body(data); return 0; }
+extern "C" {
+int omp_get_max_threads() { return 2; }
+int omp_get_num_procs() { return 2; }
+int omp_get_thread_num() { return number; }
+void GOMP_parallel(void (*given)(void*), void* data, unsigned, unsigned) {
+    if (owner && owner != getpid()) _exit(1);  // The real one would hang.
+    pthread_t thread;
+    owner = getpid(), body = given;
+    pthread_create(&thread, 0, second, data);
+    body(data);
+    pthread_join(thread, 0);
+}
+}
+"""
+
+
+@on_linux
+@needs_threads
+@pytest.mark.large
+def test_a_libgomp_from_before_openmp_5(tmp_path):
+    (tmp_path / "old.cpp").write_text(OLD_LIBGOMP)
+    (tmp_path / "versions").write_text("OMP_1.0 { omp_*; }; GOMP_4.0 { GOMP_*; };")
+    linking = "-Wl,-soname,libgomp.so.1,--version-script,versions"
+    command = ["c++", "-shared", "-fPIC", linking, "old.cpp", "-o", "old.so"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    code = f"""
+    import ctypes
+    ctypes.CDLL({str(tmp_path / "old.so")!r})
+    import nanstats
+    def long_call():
+        return nanstats.median(np.broadcast_to(np.arange(1001.0), (10**5, 1001))) == 500
+    print(long_call(), in_child(long_call))
+    """
+    assert run_python(FORK + code) == "True True"
 
 
 @on_linux

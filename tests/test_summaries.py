@@ -1,8 +1,10 @@
 """Sums, moments, extremes and counts on every backend."""
 
+import datetime
 import inspect
 import math
 import warnings
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -212,3 +214,23 @@ def test_times_follow_the_newest_numpy():
         nanstats.nanmax(a, 1)
     with pytest.raises(ValueError, match="All-NaT slice"):
         nanstats.nanargmin(a, 1)
+
+
+@pytest.mark.parametrize("dtype", ["M8[ns]", "m8[ns]", ">M8[D]"])
+def test_the_mean_of_times_is_exact(rng, dtype):
+    for low, high in (-9, 9), (2**62, 2**63 - 1), (1 - 2**63, -(2**62)), (1 - 2**63, 2**63 - 1):
+        ticks, is_there = rng.integers(low, high, (20, 7)), rng.random((20, 7)) < 0.8
+        a = np.where(is_there, ticks, -(2**63)).astype(dtype)
+        exact = [
+            Fraction(sum(row[at].tolist()), at.sum().item())
+            for row, at in zip(ticks, is_there, strict=True)
+        ]
+        expected = [math.floor(x) if "M" in dtype else math.trunc(x) for x in exact]
+        assert_same(nanstats.nanmean(a, 1), np.array(expected, dtype.lstrip(">")))
+    assert nanstats.nanmean(np.full(200_000, 1, "m8[D]").astype("m8[ns]")) == np.timedelta64(1, "D")
+
+
+def test_the_mean_of_pythons_times():
+    days = [datetime.datetime(2020, 1, 1), None, datetime.datetime(2020, 1, 4)]
+    assert nanstats.nanmean(days) == datetime.datetime(2020, 1, 2, 12)
+    assert nanstats.nanmean([datetime.timedelta(1), None, datetime.timedelta(3)]).days == 2

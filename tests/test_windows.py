@@ -1,8 +1,10 @@
 """Each moving, filtered or grouped result is that of its own window or group."""
 
 import tracemalloc
+from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.ndimage
 from ml_dtypes import bfloat16
@@ -174,13 +176,13 @@ def test_masked_arrays():
 @pytest.mark.parametrize(
     ("call", "named"),
     [
-        *((lambda a, w=w: nanstats.move_median(a, w), "window") for w in (0, 5, 1.5, None, [2])),
-        *((lambda a, n=n: nanstats.move_median(a, 2, n), "min_count") for n in (0, 3, 1.0)),
+        *((lambda a, w=w: nanstats.move_median(a, w), "window") for w in (0, 1.5, None, [2])),
+        *((lambda a, n=n: nanstats.move_median(a, 2, n), "min_count") for n in (-1, 3, 1.0)),
         *((lambda a, s=s: nanstats.nanmedian_filter(a, s), "size") for s in (0, (3, 3), 2.5)),
         (lambda a: nanstats.nanmedian_filter(a, 3, mode="edge"), "mode"),
         (lambda a: nanstats.nanmedian_filter(a, 3, mode="constant", cval=0.5), "cval"),
         (lambda a: nanstats.group_nanmedian(a, [0, 1]), "labels"),
-        (lambda a: nanstats.group_nanmedian(a, [0.0] * 4), "labels"),
+        (lambda a: nanstats.group_nanmedian(a, [0.5] * 4), "labels"),
         (lambda a: nanstats.group_nanmedian(a, [2**62] * 4), "labels"),
         (lambda a: nanstats.group_nanmedian(a, [0, 1, 2, 3], num_labels=3), "num_labels"),
     ],
@@ -202,3 +204,67 @@ def test_windows_are_not_copied(rng):
         call()
         assert tracemalloc.get_traced_memory()[1] < 1.3 * a.nbytes
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("center", [False, True])
+def test_windows_longer_than_the_series(backend, rng, center):
+    assert nanstats.move_median([4.0, 10, 6], 5, min_count=1).tolist() == [4, 7, 6]
+    for n in (0, 1, 3, 40):
+        a = modest(rng, n, "f8")
+        for window in (n + 1, 2 * n + 1, 2 * n + 2, 999):
+            for min_count in (None, 0, 1, min(n + 1, 3)):
+                rolling = pd.Series(a).rolling(window, min_count, center=center)
+                ours = nanstats.move_median(a, window, min_count, center=center)
+                assert_same(ours, rolling.median().to_numpy())
+    assert nanstats.move_quantile([1, 3], 1, 10**30, 1, center=center)[-1] == 3
+
+
+def test_a_size_that_is_a_string_is_a_type_error():
+    for call in (
+        lambda a: nanstats.move_median(a, "3D"),
+        lambda a: nanstats.move_median(a, 2, "1"),
+        lambda a: nanstats.nanmedian_filter(a, "3"),
+        lambda a: nanstats.group_nanmedian(a, [0, 1], num_labels="2"),
+    ):
+        with pytest.raises(TypeError, match="must be an integer"):
+            call([1.0, 2])
+
+
+def test_complex_values_and_objects():
+    assert nanstats.move_median([1j, 3j, 2], 2, 1).tolist() == [1j, 2j, 1 + 1.5j]
+    thirds = np.array([Fraction(n, 3) for n in (1, 5, 2)])
+    assert nanstats.group_nanmedian(thirds, [0, 1, 0]).tolist() == [Fraction(1, 2), Fraction(5, 3)]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: nanstats.nanmedian_filter(np.ones((2, 2)), 2049), "box of 4,198,401"),
+        (lambda: nanstats.group_nanmedian([1, 2], [0, 2**24 + 1]), "16,777,217.*num_labels"),
+        (lambda: nanstats.group_nanmedian([1, 2], [0, 1.7e9]), "factorize"),
+        (lambda: nanstats.nanpercentile([1, 2], range(10**9)), "limit is 1,000,000"),
+        (lambda: nanstats.move_quantile([1], np.broadcast_to(0.5, (1001, 1000)), 1), "limit"),
+    ],
+)
+def test_past_a_limit_nothing_is_allocated(call, message):
+    tracemalloc.start()
+    with pytest.raises(ValueError, match=message):
+        call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**6
+
+
+@pytest.mark.large
+def test_up_to_the_limits():
+    assert nanstats.nanmedian_filter(np.ones((2, 2), "u1"), 2048).tolist() == [[1, 1], [1, 1]]
+    assert nanstats.group_nanmedian(np.float16([1, 2]), [0, 2**24])[-1] == 2
+    assert nanstats.group_nanmedian(np.float16([1]), [2**24 + 1], num_labels=2**24 + 2)[-1] == 1
+    assert nanstats.nanquantile([1, 2], np.linspace(0, 1, 10**6))[-1] == 2
+    peaks = []
+    for rows in (8, 64):  # A wide box is not held for every row at once.
+        tracemalloc.start()
+        nanstats.nanmedian_filter(np.ones((rows, 2), "u1"), (1, 2**18))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 2 * peaks[0]

@@ -1,5 +1,7 @@
 """The accessor follows xarray's own methods."""
 
+from operator import methodcaller
+
 import dask
 import numpy as np
 import pandas as pd
@@ -63,7 +65,7 @@ def test_positions_and_robust_statistics(dataset):
     assert_like(rain.nanstats.mad("time", scale=2), like.copy(data=nanstats.nanmad(a, 1) / 2), rain)
     stats = dataset.nanstats.sigma_clipped_stats("time", sigma=2)
     assert_like(
-        stats.std.rain, like.copy(data=nanstats.sigma_clipped_stats(a, 1, sigma=2).std), rain
+        stats.std.rain, like.copy(data=nanstats.sigma_clipped_stats(a, axis=1, sigma=2).std), rain
     )
     assert_like(
         rain.nanstats.sigma_clip(sigma=1), rain.copy(data=nanstats.sigma_clip(a, sigma=1)), rain
@@ -134,3 +136,114 @@ def test_datasets_with_their_own_groups_and_scalars():
     given = given.assign(z=3.0, other=("x", [5, 6]))
     for name in ("count", "std", "sum"):
         xr.testing.assert_identical(getattr(given.nanstats, name)("t"), getattr(given, name)("t"))
+
+
+def test_a_variable_without_the_dimension_has_slices_of_one_value():
+    given = xr.Dataset({"a": ("t", [1.0, 2, 3]), "area": ("x", [5.0, 6])})
+    single = given.area.expand_dims("t")
+    for name in ("argmin", "argmax", "count", "std", "var", "sum", "median"):
+        ours = getattr(given.nanstats, name)("t").area
+        xr.testing.assert_identical(ours, getattr(single, name)("t"))
+    stats = given.nanstats.sigma_clipped_stats("t")
+    assert [one.area.values.tolist() for one in stats] == [[5, 6], [5, 6], [0, 0]]
+
+
+@pytest.mark.parametrize("name", ["count", "sum", "mean", "median", "min", "argmax", "quantile"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array([True, False, True]),
+        np.array([1j, 2, 3]),
+        np.array([0, 1, 5], "M8[D]").astype("M8[s]"),
+        np.array([0, 1, 5], "m8[s]"),
+        np.array(["b", "a", "c"]),
+        np.array(["b", "a", "c"], object),
+        np.array([1.0, 2, 6], object),
+        xr.date_range("2000", periods=3, calendar="noleap", use_cftime=True).values,
+    ],
+    ids=lambda values: type(values[0]).__name__,
+)
+def test_no_variable_is_dropped_that_xarray_keeps(name, values):
+    given, q = xr.Dataset({"a": ("t", values)}), [0.5] * (name == "quantile")
+    try:
+        theirs = quietly(getattr(given, name), *q, "t")
+    except TypeError:
+        pytest.skip("xarray fails on this dtype")
+    ours = getattr(given.nanstats, name)(*q, "t")
+    assert set(ours) >= set(theirs)
+    assert "a" not in theirs or ours.a.values.tolist() == theirs.a.values.tolist()
+
+
+PACKED = np.int16([[0, 30, -9, 10, 20], [-9, -9, 5, 5, 5], [-3, -6, -9, -9, -9]])
+PACKING = {"_FillValue": np.int16(-9), "scale_factor": 0.5, "add_offset": 100.0, "units": "K"}
+
+
+def decoded(x):
+    return xr.decode_cf(x.to_dataset(name="a")).a
+
+
+@pytest.mark.parametrize("attrs", [PACKING, PACKING | {"_FillValue": np.int16(0), "add_offset": 0}])
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(
+            methodcaller(name, "t")
+            for name in ("count", "argmin", "mean", "median", "max", "std", "var", "mad")
+        ),
+        methodcaller("median", "t", skipna=False),
+        methodcaller("quantile", [0.5], "t", method="lower"),
+        methodcaller("move_median", "t", 3, min_count=1),
+        lambda accessor: accessor.sigma_clipped_stats("t").std,
+    ],
+)
+def test_a_result_of_packed_data_reads_back_as_that_of_the_decoded(tmp_path, call, attrs):
+    given = xr.DataArray(PACKED, dims=("x", "t"), attrs=attrs, name="a")
+    with xr.set_options(keep_attrs=True):
+        quietly(call, given.nanstats).to_netcdf(tmp_path / "a.nc", engine="scipy")
+    expected = quietly(call, decoded(given).nanstats)
+    xr.testing.assert_allclose(xr.load_dataarray(tmp_path / "a.nc", engine="scipy"), expected)
+
+
+def test_sums_of_packed_data():
+    given = xr.DataArray(PACKED, dims=("x", "t"), attrs=PACKING)
+    total = given.nanstats.sum("t", keep_attrs=True)
+    assert (total.values.tolist(), total.attrs) == ([60, 15, -9], {})
+    given.attrs = PACKING | {"add_offset": 0.0}
+    ours = decoded(given.nanstats.sum("t", keep_attrs=True))
+    xr.testing.assert_allclose(ours, decoded(given).sum("t"))
+
+
+def test_fill_values_are_missing_unless_nodata_says_otherwise():
+    given = xr.DataArray(np.int8([-1, -2, 5, 7, -56]), dims="t", attrs={"_FillValue": -1})
+    assert (given.nanstats.count(), given.nanstats.count(nodata=None)) == (4, 5)
+    assert given.nanstats.sum(nodata=-56) == 9
+    assert given.assign_attrs(missing_value=[-2, -56, 999]).chunk(2).nanstats.sum().compute() == 12
+    unsigned = given.assign_attrs(_Unsigned="true")
+    assert unsigned.nanstats.max() == decoded(unsigned).max() == 254
+    groups = xr.DataArray([0, 0, 1, 1, -9], dims="t", name="g", attrs={"_FillValue": -9})
+    assert given.nanstats.group_median(groups).values.tolist() == [-2, 6]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (methodcaller("median", axis=0), r"median\(\) has no keyword 'axis'"),
+        (methodcaller("mean", "t", kinds=1), r"mean\(\) has no keyword 'kinds'"),
+        (methodcaller("sum", "t", keepdims=True), r"sum\(\) has no keyword 'keepdims'"),
+        (methodcaller("mean", "t", skipna=False), "skipna=False.*not by mean"),
+        (methodcaller("max", 0), "dim names"),
+        (methodcaller("quantile", "t"), "q must be real"),
+        (methodcaller("move_median", ["t"], 2), "dim must be"),
+        (methodcaller("move_median", "t", "2"), "window must be"),
+        (methodcaller("median_filter", 3), "size must map"),
+        (methodcaller("median_filter", {"z": 3}), "size names"),
+        (methodcaller("group_median", [0, 1]), "group must be"),
+        (methodcaller("group_median", "z"), "group is 'z'"),
+        (methodcaller("group_median", "t", num_labels=2), "no keyword 'num_labels'"),
+        (methodcaller("mad"), "mad.*the variable 'when', of dtype datetime64"),
+    ],
+)
+def test_errors_name_the_users_argument(call, message):
+    given = xr.DataArray(np.zeros(2, "M8[s]"), {"t": [1, 2]}, name="when")
+    with pytest.raises((KeyError, TypeError, ValueError), match=message):
+        call(given.nanstats)

@@ -18,8 +18,8 @@ class Summaries:
     def setup(self, function: str, name: str) -> None:
         warnings.simplefilter("ignore", RuntimeWarning)
         self.a, self.axis = BY_NAME[name].make(np.random.default_rng(0)), BY_NAME[name].axis
-        if function == "nanargmin" and not nanstats.nancount(self.a, self.axis).all():
+        if function == "nanargmin" and not nanstats.nancount(self.a, axis=self.axis).all():
             raise NotImplementedError("an empty slice has no position")  # asv skips the case.
 
     def time_call(self, function: str, name: str) -> None:
-        getattr(nanstats, function)(self.a, self.axis)
+        getattr(nanstats, function)(self.a, axis=self.axis)

@@ -24,11 +24,13 @@ dtype : dtype, optional
 initial : scalar, optional
     A value that every slice has as well.""",
     "ddof": """\
-ddof, correction : float, optional
-    Two names for what is subtracted from the count, in the divisor.""",
+ddof : float, optional
+    What is subtracted from the count, in the divisor.""",
     "mean": """\
 mean : array_like, optional
-    What to take the deviations from. It is broadcast to the shape of `a`.""",
+    What to take the deviations from. It is broadcast to the shape of `a`.
+correction : float, optional
+    Another name for `ddof`.""",
     "overwrite_input": """\
 overwrite_input : bool, optional
     Accepted as in NumPy. The input is never changed.""",
@@ -41,7 +43,7 @@ stdfunc : 'std' or 'mad_std', optional
     The deviation: the standard one, or its estimate from the median absolute one.""",
     "window": """\
 window : int
-    The number of positions in a window, at most the length of the axis.
+    The number of positions in a window. It may be longer than the axis.
 min_count : int, optional
     A window with fewer values gives NaN. By default, all must be there.
 axis : int, optional
@@ -49,12 +51,15 @@ axis : int, optional
 center : bool, optional
     Put each result at the middle of its window, as pandas does, instead of at its end.""",
     "labels": """\
-labels : array_like of int
-    The group of each position along `axis`, from 0. A negative one is in no group.
+labels : array_like
+    The group of each position along `axis`: whole numbers from 0, booleans, or a
+    categorical. A negative or missing label is in no group.""",
+    "groups": """\
 axis : int, optional
     The axis that the labels refer to.
 num_labels : int, optional
-    The number of groups. By default, as many as the greatest label needs.""",
+    The number of groups. By default, as many as the greatest label needs, or one
+    for each category.""",
     "method": """\
 method : str, optional
     One of the 13 methods of `numpy.quantile`: 'linear', 'lower', 'higher',
@@ -68,9 +73,10 @@ keepdims : bool, optional
 weights : array_like, optional
     Non-negative weights, shaped like `a` or like its reduced axes. Only for
     ``method='inverted_cdf'``.""",
-    "where, nodata": """\
+    "where": """\
 where : array_like of bool, optional
-    False marks a value as missing. It is broadcast to the shape of `a`.
+    False marks a value as missing. It is broadcast to the shape of `a`.""",
+    "nodata": """\
 nodata : scalar, optional
     A value that means missing, such as 0 or -9999.""",
     "median result": """\

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 from nanstats import _dispatch
 from nanstats._api import validate
 from nanstats._autodiff.elementwise import pull_back_extreme
-from nanstats._dispatch import shortcuts, wrappers
+from nanstats._dispatch import shortcuts, units, wrappers
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
+from nanstats._rules.measures import Measure
 from nanstats._rules.request import Comparison
 from nanstats._rules.space import AnyArray, Array
 
@@ -27,21 +28,26 @@ def _unwrapped(library: Library, x: Any) -> Unwrapped:
     if type(x) in _NUMBERS:
         return Unwrapped(x)
     is_number = isinstance(x, (bool, np.generic)) or (type(x) is np.ndarray and not x.ndim)
-    return NUMPY.unwrap(x) if is_number else library.unwrap(x)
+    return wrappers.with_nulls(NUMPY.unwrap(x) if is_number else library.unwrap(x))
+
+
+def _common_unit(values: list[Any], own_units: list[Any]) -> Any:
+    """Zero, infinity and NaN are the same in every unit. Other bare values have no dimension."""
+    for x, unit in zip(values, own_units, strict=True):
+        if unit is None and (type(x) not in _NUMBERS or 0 < abs(x) < np.inf):
+            return ""
+    return next(unit for unit in own_units if unit is not None)
 
 
 def _in_one_unit(sources: list[Unwrapped]) -> list[Unwrapped]:
-    unit = next((source.unit for source in sources if source.unit is not None), None)
-    if unit is None:
+    if all(source.unit is None for source in sources):
         return sources
-    # Zero, infinity and NaN are the same in every unit. Other bare values have no dimension.
-    bare = [x for x, *_, own in sources if own is None]
-    is_plain = any(type(x) not in _NUMBERS or 0 < abs(x) < np.inf for x in bare)
+    unit = _common_unit([x.values for x in sources], [x.unit for x in sources])
+    measure = Measure.NUMBER if isinstance(unit, str) else Measure.UNBOUNDED
 
     def converted(source: Unwrapped) -> Unwrapped:
-        values = np.asarray(wrappers.in_unit(source, "" if is_plain else unit))
-        source = source._replace(values=values, unit=unit)
-        return wrappers.with_power_of_unit(source, 0) if is_plain else source
+        values = np.asarray(wrappers.in_unit(source, unit))
+        return wrappers.measured(source, measure)._replace(values=values)
 
     return [source if source.unit is None else converted(source) for source in sources]
 
@@ -73,6 +79,10 @@ class Extreme(Operation):
     data = ("x1", "x2")
     takes_out = True
 
+    def unit_for(self, operands: Operands) -> Any:
+        given = [operands[name] for name in self.data]
+        return _common_unit(given, [*map(units.unit_of, given)])
+
     def _dtype(self, library: Library, sources: list[Unwrapped]) -> dtypes.DType:
         given = [type(x) if type(x) in _NUMBERS else library.dtype_of(x) for x, *_ in sources]
         asked = None if self.dtype is None else library.numpy_dtype(self.dtype)
@@ -84,7 +94,8 @@ class Extreme(Operation):
     def _validated(
         self, library: Library, operands: Operands
     ) -> tuple[Comparison, list[Unwrapped]]:
-        sources = _in_one_unit([_unwrapped(library, operands[name]) for name in self.data])
+        sources = [_unwrapped(library, operands[name]) for name in self.data]
+        sources = _in_one_unit(wrappers.in_one_zone(sources))
         dtype, where, out = self._dtype(library, sources), operands["where"], operands["out"]
         x1, x2 = (np.asarray(x, dtype) if type(x) in _NUMBERS else x for x, *_ in sources)
         where = None if where is True else library.unwrap(where)
@@ -129,9 +140,13 @@ class Extreme(Operation):
         self, library: Library, comparison: Comparison, sources: list[Unwrapped], out: Any
     ) -> Any:
         """With NumPy's masks, units and subclasses."""
-        like = next((source for source in sources if source.like is not None), sources[0])
-        masked = [source.masked_like for source in sources if source.mask is not None]
-        is_plain = not masked and (out is None or type(out) in (np.ndarray, np.memmap))
+        like = next((x for x in sources if x.unit is not None), None)
+        like = like or next((x for x in sources if x.like is not None), sources[0])
+        if out is not None:
+            like = like._replace(zone=None)
+        masked_like = wrappers.first_masked(sources)
+        has_mask = any(source.mask is not None for source in sources)
+        is_plain = not has_mask and (out is None or type(out) in (np.ndarray, np.memmap))
         if out is not None and not is_plain:  # Nothing is written until all is known to fit.
             comparison = comparison._replace(out=wrappers.unwrap(out).values.copy())
             if comparison.where is not None and wrappers.unwrap(out).unit != like.unit:
@@ -139,18 +154,17 @@ class Extreme(Operation):
         result = np.asarray(library.compute(lambda backend: backend.extremes(library, comparison)))
         if out is not None and is_plain:
             return out
-        is_empty = _skip_masked(comparison, sources, result) if masked else None
+        is_empty = _skip_masked(comparison, sources, result) if has_mask else None
         if hasattr(out, "mask"):
             untouched = np.False_ if comparison.where is None else out.mask & ~comparison.where
-            is_empty, masked = np.asarray(untouched | (is_empty is not None and is_empty)), [out]
+            is_empty, masked_like = np.asarray(untouched | (is_empty is not None and is_empty)), out
         elif out is not None and is_empty is not None:
             if is_empty.any() and not dtypes.has_nan(result.dtype):
                 raise ValueError(
                     f"both entries are masked, and out of dtype {out.dtype} has no NaN"
                 )
             is_empty = None
-        like = like._replace(masked_like=masked[0] if masked else None)
-        wrapped = wrappers.rewrap(like, result, is_empty)
+        wrapped = wrappers.rewrap(like._replace(masked_like=masked_like), result, is_empty)
         if out is None:
             return wrapped
         wrappers.store(out, wrapped, like.unit)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from nanstats import _dispatch
 from nanstats._api import validate
 from nanstats._autodiff.elementwise import pull_back_fill, pull_back_value
-from nanstats._dispatch import shortcuts, wrappers
+from nanstats._dispatch import shortcuts, units, wrappers
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._dispatch.wrappers import Unwrapped
@@ -30,6 +30,7 @@ class IndexFill(Operation):
 
     data = ("x",)
     parameters = ("index", "value")
+    needs_shape = True
 
     @property
     def differentiable(self) -> tuple[str, ...]:
@@ -44,13 +45,15 @@ class IndexFill(Operation):
     def _validated(self, library: Library, operands: Operands) -> tuple[Filling, Unwrapped]:
         out, source = operands["out"], library.unwrap(operands["x"])
         if out is not None:
-            library.check_writeable(out.magnitude if wrappers.is_pint(out) else out, "x")
+            library.check_writeable(out.magnitude if units.is_pint(out) else out, "x")
             source = library.unwrap(out)
         x = source.values
         axis = self._axis(x.ndim)
         index = validate.index(operands["index"], x.shape[axis])
         value = wrappers.magnitude(operands["value"], source.unit)
         value = validate.scalar(value, library.dtype_of(x), "value")
+        if units.is_astropy(source.unit) and units.is_quantity(source.like):
+            value = validate.scalar(units.assigned(value, source.like), x.dtype, "value")
         return Filling(x, index, axis, value, out is not None), source
 
     def quickly(self, operands: Operands) -> Any:
@@ -67,12 +70,17 @@ class IndexFill(Operation):
                 library.check_writeable(source.masked_like.mask, "the mask of x")
             mask = mask.copy()
             np.moveaxis(mask, filling.axis, 0)[filling.positions] = False
-        filled = library.compute(lambda backend: backend.fill(library, filling))
         if out is None:
-            return library.rewrap(source, filled, mask)
-        if source.mask is not None and source.mask.any():
-            source.masked_like.mask[...] = mask
+            return library.rewrap(source, self._fill(library, filling), mask)
+        try:
+            self._fill(library, filling)
+        finally:  # Ctrl-C is held back until the values are filled, and arrives just here.
+            if source.mask is not None and source.mask.any():
+                source.masked_like.mask[...] = mask
         return out
+
+    def _fill(self, library: Library, filling: Filling) -> AnyArray:
+        return library.compute(lambda backend: backend.fill(library, filling))
 
     def describe(self, operands: Operands) -> list[Spec]:
         x = self._validated(NUMPY, operands)[0].x
@@ -141,7 +149,16 @@ def index_fill(x: ArrayLike, index: ArrayLike, axis: SupportsIndex, value: Any) 
 
 
 def index_fill_(x: AnyArray, index: ArrayLike, axis: SupportsIndex, value: Any) -> Any:
-    """Like `index_fill`, but changes `x` and returns it. After an error, `x` is unchanged.
+    """Like `index_fill`, but changes `x` and returns it.
+
+    A bad argument leaves `x` unchanged. Once the filling has begun, Ctrl-C waits for its end.
+
+    Parameters
+    ----------
+    x : array
+        Of any library whose arrays can be changed.
+    index, axis, value
+        As for `index_fill`.
 
     Examples
     --------

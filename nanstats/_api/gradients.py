@@ -99,6 +99,7 @@ def vjp(
     operation = _RULES[func](operands)
     if operands.setdefault("out") is not None:
         raise ValueError("vjp does not take out, which could overwrite what the gradient needs")
+    _dispatch.stack_sequences(operands)
     _dispatch.resolve(operation, operands)
     if any(wrappers.has_unit(operands[name]) for name in operation.differentiable):
         raise TypeError("vjp does not take arrays with units: pass their values")

@@ -14,6 +14,7 @@ from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
+from nanstats._rules.measures import Measure
 from nanstats._rules.space import AnyArray
 
 
@@ -29,6 +30,16 @@ class Determinant(Operation):
     as_logarithms: bool
 
     data = ("a",)
+    needs_shape = True
+
+    def unit_for(self, operands: Operands) -> Any:
+        return "" if self.as_logarithms else Operation.unit_for(self, operands)
+
+    def measures(self, operands: Operands) -> tuple[Measure | int, ...]:
+        if self.as_logarithms:
+            return Measure.NUMBER, Measure.NUMBER
+        order = np.shape(operands["a"])[-1]
+        return (order if order > 1 else Measure.LEVEL if order else Measure.NUMBER,)
 
     def _validated(self, library: Library, operands: Operands) -> tuple[Unwrapped, dtypes.DType]:
         source = library.unwrap(operands["a"])
@@ -58,8 +69,9 @@ class Determinant(Operation):
         source, dtype = self._validated(library, operands)
         a, mask = source.values, source.mask
         found = library.compute(lambda b: b.determinants(library, a, dtype, self.as_logarithms))
-        like = source if source.unit is not None else source._replace(like=None)
-        like = wrappers.with_power_of_unit(like, a.shape[-1])
+        like = source._replace(like=None)
+        if source.unit is not None:
+            like = wrappers.measured(source, *self.measures({"a": a}))
         is_masked = None if mask is None else np.asarray(mask.any(axis=(-2, -1)))
         results = tuple(library.rewrap(like, result, is_masked) for result in found)
         return results if self.as_logarithms else results[0]

@@ -34,7 +34,8 @@ def nanmedian(
     {out}
     {overwrite_input}
     {keepdims}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -76,7 +77,8 @@ def median(
     {out}
     {overwrite_input}
     {keepdims}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -124,7 +126,8 @@ def nanquantile(
     {method}
     {keepdims}
     {weights}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -172,7 +175,8 @@ def quantile(
     {method}
     {keepdims}
     {weights}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -218,7 +222,8 @@ def nanpercentile(
     {method}
     {keepdims}
     {weights}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -266,7 +271,8 @@ def percentile(
     {method}
     {keepdims}
     {weights}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------

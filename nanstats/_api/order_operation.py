@@ -1,5 +1,6 @@
 """The one path of an order statistic: validate, compute, wrap."""
 
+import math
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
@@ -16,6 +17,7 @@ from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
 from nanstats._rules.messages import warn_empty
 from nanstats._rules.methods import MEDIAN, METHODS, Method
+from nanstats._rules.missing import filler
 from nanstats._rules.request import Outcome, Request
 from nanstats._rules.space import AnyArray, Array
 
@@ -35,6 +37,8 @@ def statistic_of(
         method = validate.method(name)
         if name == "linear" and q_dtype.kind in "biu":
             method = METHODS["lower"]
+        if dtypes.kind(q_dtype) == "f" and q_dtype.itemsize < 8:
+            method = method.in_precision(dtypes.significant_bits(q_dtype))
         if type(given_q) in (int, float):
             q_dtype = None
         if data.kind in "mM":
@@ -44,6 +48,28 @@ def statistic_of(
     if dtypes.kind(data) not in "biufcmMO":
         raise TypeError(f"cannot interpolate between values of dtype {data}")
     return q, method, dtypes.interpolated_dtype(data, q_dtype)
+
+
+def _reached_when_rounded(q: Array, method: Method, length: int) -> Array:
+    """The least share of the weight that rounds to `q`, if that is a float32 or float16.
+
+    NumPy compares the shares in the dtype of q. As for ranks, that holds while it is fine enough.
+    """
+    if method.splitter == 1 or length * method.splitter >= 2**50:
+        return q
+    # Half the way to the float below, and then past the tie.
+    half_step = np.spacing(np.nextafter(q, 0)) * (method.splitter - 1) / 2
+    return np.where((q > 0) & (q < 1), np.nextafter(q - half_step, 1), q)
+
+
+def _propagate_nulls(outcome: Outcome, request: Request) -> Outcome:
+    """A slice with a table's null has no result, as if that were a NaN."""
+    nulls: Any = request.mask if request.where is None else request.mask & request.where
+    has_null = nulls.any(axis=request.axes)
+    is_empty = np.asarray(outcome.is_empty | has_null)
+    is_reported = is_empty & ~has_null if dtypes.has_nan(request.dtype) else is_empty
+    result = np.where(has_null, filler(NUMPY, request), outcome.result)
+    return Outcome(result, bool(is_reported.any()), is_empty)
 
 
 @dataclass(slots=True)
@@ -59,6 +85,7 @@ class OrderStatistic(Operation):
 
     data = ("a",)
     parameters = ("q", "nodata")
+    along_axis = ("weights",)
     takes_out = True
 
     def _validated(self, library: Library, operands: Operands) -> tuple[Slices, Request]:
@@ -71,7 +98,8 @@ class OrderStatistic(Operation):
             all_count = not skips_nan and all(x is None for x in slices.missing)
             shape = tuple(slices.source.values.shape)
             weights = validate.weights(library, weights, self.method, shape, self.axis, all_count)
-        stored_as = dtype
+            q = _reached_when_rounded(q, method, math.prod(shape[i] for i in slices.axes))
+        stored_as = dtypes.shown_dtype(dtype, slices.dtype, operands["q"])
         if out is not None:
             # Of NumPy's functions, only `quantile` and `percentile` refuse to truncate into it.
             is_strict = self.whole is not None and not self.skips_nan and method.interpolates
@@ -87,18 +115,25 @@ class OrderStatistic(Operation):
             return None
         if self.whole is None:
             return shortcuts.quick_median(a, axis, keepdims, where, nodata, skips_nan)
-        return shortcuts.quick_quantile(
-            a, q, self.whole, axis, self.method, keepdims, where, nodata, skips_nan
-        )
+        options = self.whole, axis, self.method, keepdims, where, nodata, skips_nan
+        if type(q) is not dtypes.WeakNumbers:
+            return shortcuts.quick_quantile(a, q, *options)
+        if (result := shortcuts.quick_quantile(a, list(q), *options)) is None:
+            return None
+        return result.astype(dtypes.shown_dtype(result.dtype, a.dtype, q), copy=False)
 
     def run(self, library: Library, operands: Operands, outcome: Outcome | None = None) -> Any:
         (slices, request), out = self._validated(library, operands), operands["out"]
         values = slices.source.values
         outcome = outcome or library.compute(lambda b: b.quantiles(library, values, request))
-        if not shows_mask(slices, out):
+        if slices.source.has_nulls and not request.skips_nan:
+            outcome = _propagate_nulls(outcome, request)
+        if not shows_mask(slices, out, request.dtype):
             result = storable(
                 library, outcome.result, request, request.stored_as, outcome.any_empty
             )
+            if out is None and request.stored_as != request.dtype:
+                result = library.cast(result, request.stored_as)
             outcome = outcome._replace(result=result)
             if outcome.any_empty and library.warns:
                 warn_empty()
@@ -106,7 +141,7 @@ class OrderStatistic(Operation):
 
     def describe(self, operands: Operands) -> list[Spec]:
         slices, request = self._validated(NUMPY, operands)
-        return [(request.q.shape + slices.kept, request.dtype)]
+        return [(request.q.shape + slices.kept, request.stored_as)]
 
     def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
         from nanstats._dask import order, slices

@@ -34,7 +34,8 @@ def nanmad(
     scale : float or 'normal', optional
         What the result is divided by. With 'normal' it estimates a standard deviation.
     {keepdims}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -52,8 +53,8 @@ def nanmad(
 @documented
 def sigma_clipped_stats(
     a: ArrayLike,
-    axis: Axis = None,
     *,
+    axis: Axis = None,
     sigma: float = 3.0,
     sigma_lower: float | None = None,
     sigma_upper: float | None = None,
@@ -71,7 +72,8 @@ def sigma_clipped_stats(
     {axis}
     {clipping}
     {keepdims}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -92,8 +94,8 @@ def sigma_clipped_stats(
 @documented
 def sigma_clip(
     a: ArrayLike,
-    axis: Axis = None,
     *,
+    axis: Axis = None,
     sigma: float = 3.0,
     sigma_lower: float | None = None,
     sigma_upper: float | None = None,
@@ -114,7 +116,8 @@ def sigma_clip(
     {clipping}
     keepdims : bool, optional
         It has no effect, since no axis is removed.
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------

@@ -8,11 +8,12 @@ import numpy as np
 
 from nanstats._api.slices import Slices, deliver, over_batch, slices_of
 from nanstats._autodiff.summary import pull_back_deviation
-from nanstats._dispatch import shortcuts
+from nanstats._dispatch import shortcuts, wrappers
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
+from nanstats._rules.measures import OF_CLIPPED_STATISTICS, Measure
 from nanstats._rules.messages import warn_empty
 from nanstats._rules.request import Outcome, RobustRequest
 from nanstats._rules.space import AnyArray
@@ -40,9 +41,15 @@ def _computed(
     outcome = known or library.compute(
         lambda backend: backend.robust(library, values, request, library.compute)
     )
-    if outcome.any_empty and request.reports_empty and request.mask is None:
+    if outcome.any_empty and request.reports_empty and slices.source.masked_like is None:
         warn_empty()
     return outcome
+
+
+def _delivered(library: Library, slices: Slices, outcome: Outcome, measure: Measure) -> Any:
+    if slices.source.unit is not None:
+        slices = slices._replace(source=wrappers.measured(slices.source, measure))
+    return deliver(library, slices, outcome, (), None)
 
 
 class _Robust(Operation):
@@ -74,6 +81,9 @@ class Deviation(_Robust):
     keepdims: Any
     scale: Any
 
+    def measures(self, operands: Operands) -> tuple[Measure, ...]:
+        return (Measure.SPREAD,)
+
     def _validated(
         self, library: Library, operands: Operands
     ) -> tuple[Slices, RobustRequest, float]:
@@ -100,7 +110,9 @@ class Deviation(_Robust):
         if scale != 1:
             with np.errstate(over="ignore"):
                 result = library.cast(result / scale, request.dtype)
-        return deliver(library, slices, outcome._replace(result=result), (), None)
+        return _delivered(
+            library, slices, outcome._replace(result=result), *self.measures(operands)
+        )
 
     def describe(self, operands: Operands) -> list[Spec]:
         slices, request, _ = self._validated(NUMPY, operands)
@@ -132,6 +144,9 @@ class Clipping(_Robust):
     @property
     def differentiable(self) -> tuple[str, ...]:
         return ()
+
+    def measures(self, operands: Operands) -> tuple[Measure, ...]:
+        return (Measure.LEVEL,) if self.gives_data else OF_CLIPPED_STATISTICS
 
     def _options(self) -> tuple[float, float, float, int, bool]:
         """As the last fields of a request."""
@@ -167,7 +182,8 @@ class Clipping(_Robust):
         rows = [outcome.result[i, ...] for i in range(request.rows)]
         if not self.gives_data:
             return tuple(
-                deliver(library, slices, outcome._replace(result=row), (), None) for row in rows
+                _delivered(library, slices, outcome._replace(result=row), measure)
+                for row, measure in zip(rows, self.measures(operands), strict=True)
             )
         least, most = (library.xp.reshape(row, slices.kept) for row in rows)
         result = library.compute(lambda b: b.blank(library, values, request, least, most))

@@ -44,7 +44,7 @@ class Slices(NamedTuple):
 def slices_of(
     library: Library, operands: Operands, axis: Any, keepdims: Any, may_be_matrix: bool = True
 ) -> Slices:
-    source = library.unwrap(operands["a"])
+    source = wrappers.with_nulls(library.unwrap(operands["a"]))
     shape, dtype = tuple(source.values.shape), library.dtype_of(source.values)
     if dtypes.kind(dtype) == "?":
         raise TypeError(f"the dtype {dtype} is not supported")
@@ -99,7 +99,10 @@ def storable(
     return xp.where(is_missing, library.from_numpy(validate.nodata(nodata[()], stored_as)), stored)
 
 
-def shows_mask(slices: Slices, out: Any) -> bool:
+def shows_mask(slices: Slices, out: Any, dtype: DType) -> bool:
+    """A table gets a masked result only if nothing else could mark an empty slice."""
+    if slices.source.has_nulls:
+        return out is None and slices.nodata is None and not dtypes.has_nan(dtype)
     return slices.source.mask is not None and (out is None or hasattr(out, "mask"))
 
 
@@ -110,8 +113,12 @@ def deliver(
     (result, _, is_empty), shape = outcome, leading + slices.kept
     if len(shape) != result.ndim:
         result = library.xp.reshape(result, shape)
-    mask = library.xp.reshape(is_empty, slices.kept) if shows_mask(slices, out) else None
-    wrapped = library.rewrap(slices.source, result, mask)
+    source, mask = slices.source, None
+    if source.mask is not None and shows_mask(slices, out, result.dtype):
+        mask = library.xp.reshape(is_empty, slices.kept)
+    if source.zone is not None and out is not None and out.dtype.kind != "O":
+        source = source._replace(zone=None)
+    wrapped = library.rewrap(source, result, mask)
     if out is None:
         return wrapped
     library.store(out, wrapped, slices.source.unit)

@@ -65,7 +65,8 @@ def nansum(
     {out}
     {keepdims}
     {initial}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -100,12 +101,13 @@ def nanmean(
     {dtype}
     {out}
     {keepdims}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
     array or scalar
-        Integers give float64.
+        Integers give float64, and times keep their dtype.
         A slice without values gives NaN and, on the CPU, a RuntimeWarning.
 
     Examples
@@ -140,8 +142,9 @@ def nanvar(
     {out}
     {ddof}
     {keepdims}
-    {where, nodata}
+    {where}
     {mean}
+    {nodata}
 
     Returns
     -------
@@ -183,8 +186,9 @@ def nanstd(
     {out}
     {ddof}
     {keepdims}
-    {where, nodata}
+    {where}
     {mean}
+    {nodata}
 
     Returns
     -------
@@ -222,7 +226,8 @@ def nanmin(
     {out}
     {keepdims}
     {initial}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -258,7 +263,8 @@ def nanmax(
     {out}
     {keepdims}
     {initial}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -292,7 +298,8 @@ def nanargmin(
     {axis}
     {out}
     {keepdims}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -326,7 +333,8 @@ def nanargmax(
     {axis}
     {out}
     {keepdims}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -358,7 +366,8 @@ def nancount(
     {a}
     {axis}
     {keepdims}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------

@@ -11,19 +11,19 @@ import numpy as np
 from nanstats._api import validate
 from nanstats._api.slices import Slices, deliver, over_batch, shows_mask, slices_of, storable
 from nanstats._autodiff.summary import pull_back_summary
-from nanstats._dispatch import shortcuts, wrappers
+from nanstats._dispatch import shortcuts, tables, wrappers
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
-from nanstats._rules.messages import complain_of_empty
+from nanstats._rules.measures import OF_SUMMARY, Measure
+from nanstats._rules.messages import complain_of_empty, refuse_no_values
 from nanstats._rules.request import Outcome, Summary
 from nanstats._rules.space import AnyArray
 
 _MOMENTS = ("mean", "var", "std")
 _POSITIONS = ("argmin", "argmax")
-_POWERS_OF_UNIT = {"count": 0, "argmin": 0, "argmax": 0, "var": 2}
-_KINDS = {"sum": "biufcmO", "mean": "biufcmO", "var": "biufcO", "std": "biufcO"}
+_KINDS = {"sum": "biufcmO", "mean": "biufcmMO", "var": "biufcO", "std": "biufcO"}
 _in_order = itemgetter("a", "where", "nodata", "initial", "mean", "out")
 
 
@@ -46,6 +46,19 @@ class Summarise(Operation):
     parameters = ("nodata", "initial")
     takes_out = True
 
+    @property
+    def is_discrete(self) -> bool:
+        return OF_SUMMARY[self.statistic] is Measure.NUMBER
+
+    @property
+    def needs_order(self) -> bool:
+        return self.statistic != "count"
+
+    def measures(self, operands: Operands) -> tuple[Measure, ...]:
+        measure = OF_SUMMARY[self.statistic]
+        has_initial = measure is Measure.LEVEL and _given(operands["initial"]) is not None
+        return (Measure.UNBOUNDED if has_initial else measure,)
+
     def _ddof(self) -> float:
         ddof, correction = self.ddof or 0, _given(self.correction)
         if correction is not None and ddof:
@@ -65,15 +78,19 @@ class Summarise(Operation):
             for name, one in ("dtype", asked), ("out", stored_as):
                 if one is not None and dtypes.kind(one) not in "fc":
                     raise TypeError(f"If a is inexact, then {name} must be inexact")
+        if given.kind == "M" and asked is not None and asked.kind != "M":
+            raise TypeError(f"a mean of datetimes cannot have the dtype {asked}")
         if asked is not None:
             return dtypes.selected_dtype(asked)
         # A result must not overflow, or lose part of a tick, on its way into a wider `out`.
-        if stored_as is not None and dtypes.kind(dtype) == dtypes.kind(stored_as) in "fm":
+        if stored_as is not None and dtypes.kind(dtype) == dtypes.kind(stored_as) in "fmM":
             return np.promote_types(dtype, stored_as) if self.statistic in _KINDS else dtype
         return dtype
 
     def _validated(self, library: Library, operands: Operands) -> tuple[Slices, Summary, DType]:
         """The last is the dtype that the result is stored as."""
+        if not self.needs_order and tables.is_table(a := operands["a"]):
+            operands = operands | {"a": wrappers.Unwrapped.of(tables.read(a, needs_order=False))}
         slices, out = slices_of(library, operands, self.axis, self.keepdims), operands["out"]
         statistic, source, ddof = self.statistic, slices.source, self._ddof()
         stored_as = dtype = self._dtype(library, slices.dtype, out)
@@ -81,7 +98,7 @@ class Summarise(Operation):
         if initial is not None:
             initial = validate.scalar(wrappers.magnitude(initial, source.unit), dtype, "initial")
         if center is not None:
-            center = library.unwrap(wrappers.magnitude(center, source.unit)).values
+            center = library.unwrap(wrappers.magnitude(center, source.unit)).with_nan()
             if (
                 np.broadcast_shapes(tuple(center.shape), tuple(source.values.shape))
                 != source.values.shape
@@ -94,12 +111,7 @@ class Summarise(Operation):
         ):
             raise TypeError(f"complex arrays of {library.name} have no {statistic}")
         if any(not source.values.shape[axis] for axis in slices.axes):
-            if statistic in _POSITIONS:
-                raise ValueError(f"attempt to get {statistic} of an empty sequence")
-            if statistic in ("min", "max") and initial is None:
-                raise ValueError(
-                    f"zero-size array to reduction operation f{statistic} which has no identity"
-                )
+            refuse_no_values(statistic, initial is not None)
         if out is not None:
             stored_as = validate.out(library, out, slices.kept, dtype, same_kind=False)
         reports_empty = slices.needs_report(library, dtype, stored_as)
@@ -109,12 +121,9 @@ class Summarise(Operation):
         request = Summary(
             slices.axes, *slices.missing, reports_empty, dtype, statistic, ddof, initial, center
         )
-        power = _POWERS_OF_UNIT.get(statistic, 1)
-        return (
-            slices._replace(source=wrappers.with_power_of_unit(source, power)),
-            request,
-            stored_as,
-        )
+        if source.unit is not None:
+            slices = slices._replace(source=wrappers.measured(source, *self.measures(operands)))
+        return slices, request, stored_as
 
     def quickly(self, operands: Operands) -> Any:
         a, where, nodata, initial, mean, out = _in_order(operands)
@@ -127,9 +136,12 @@ class Summarise(Operation):
         (slices, request, stored_as), out = self._validated(library, operands), operands["out"]
         values = slices.source.values
         outcome = outcome or library.compute(lambda b: b.summarise(library, values, request))
-        if self.statistic == "count":  # A count of 0 is a result.
+        # A count of 0 is a result. Nulls, like NaN, have a sum of 0 and no position.
+        if self.statistic == "count" or (
+            slices.source.has_nulls and self.statistic in ("sum", *_POSITIONS)
+        ):
             slices = slices._replace(source=slices.source._replace(mask=None))
-        if not shows_mask(slices, out):
+        if not shows_mask(slices, out, request.dtype):
             any_empty = outcome.any_empty and self.statistic not in ("count", "sum")
             of_times = slices.dtype.kind in "mM"
             complain = partial(complain_of_empty, self.statistic, library.warns, of_times)
@@ -155,12 +167,6 @@ class Summarise(Operation):
     def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
         whole = over_batch(self, operands, batched)
         return whole and (*whole, 0)
-
-    def check_differentiable(self, name: str) -> None:
-        if name not in self.data or self.statistic in ("count", *_POSITIONS):
-            raise RuntimeError(
-                f"{name} requires a gradient, but nan{self.statistic} has none for it"
-            )
 
     def pull_back(
         self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]

@@ -1,6 +1,7 @@
 """NumPy's rules for arguments. Each function returns the checked, normalised value."""
 
 import datetime
+import operator
 from numbers import Number
 from typing import Any
 
@@ -9,16 +10,33 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from nanstats._dispatch import wrappers
 from nanstats._dispatch.library import NUMPY, Library
-from nanstats._rules.dtypes import DType, has_nan, kind, selected_dtype
+from nanstats._rules.dtypes import DType, has_nan, kind, nan_of, selected_dtype
+from nanstats._rules.limits import MAX_QUANTILES
 from nanstats._rules.messages import BAD_WEIGHTS_MESSAGE
 from nanstats._rules.methods import METHODS, Method
 from nanstats._rules.space import AnyArray, Array
 
 
+class NotAnIntegerError(TypeError, ValueError):
+    """Libraries disagree on which of the two a window of 2.5 is."""
+
+
+def integer(value: Any, name: str, least: int, most: float = np.inf) -> int:
+    bounds = f"of at least {least}" if most == np.inf else f"from {least} to {most}"
+    message = f"{name} must be an integer {bounds}, not {value!r}"
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise NotAnIntegerError(message) from None
+    if not least <= number <= most:
+        raise ValueError(message)
+    return number
+
+
 def _plain(x: Any, name: str, library: Library = NUMPY) -> Array:
-    unwrapped = library.unwrap(x)
+    unwrapped = x if isinstance(x, wrappers.Unwrapped) else library.unwrap(x)
     if unwrapped.mask is not None and library.xp.any(unwrapped.mask):
-        raise ValueError(f"{name} must not have masked entries")
+        raise ValueError(f"{name} must not have masked or missing entries")
     return unwrapped.values
 
 
@@ -36,9 +54,17 @@ def method(name: Any) -> Method:
     return METHODS[name]
 
 
+def _check_count_of_quantiles(count: int) -> None:
+    if count > MAX_QUANTILES:
+        raise ValueError(f"q has {count:,} entries, but the limit is {MAX_QUANTILES:,} quantiles")
+
+
 def quantiles(q: Any, whole: int) -> tuple[Array, DType]:
     """Fractions in at least float64, and the dtype that NumPy would give them."""
+    if isinstance(q, (list, tuple, range)):
+        _check_count_of_quantiles(len(q))
     given = _plain(wrappers.magnitude(q, "" if whole == 1 else "percent"), "q")
+    _check_count_of_quantiles(given.size)
     if kind(given.dtype) not in "biuf" and not (
         given.dtype.kind == "O" and all(isinstance(one, Number) for one in given.flat)
     ):
@@ -76,6 +102,8 @@ def shown(library: Library, where: wrappers.Unwrapped, shape: tuple[int, ...]) -
 def _as_numpy_time(value: Any) -> Any:
     if hasattr(value, "to_numpy"):  # pandas' times have nanoseconds, which Python's lack.
         return value.to_numpy()
+    if isinstance(value, datetime.datetime) and value.tzinfo is not None:
+        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
     if isinstance(value, datetime.timedelta):
         return np.timedelta64(value)
     return np.datetime64(value) if isinstance(value, datetime.date) else value
@@ -88,7 +116,7 @@ def scalar(value: Any, dtype: DType, name: str) -> Array:
         raise ValueError(f"{name} must be a scalar, not an array of shape {given.shape}")
     kinds = {"m": "mi", "M": "MU", "c": "biufcO", "O": kind(given.dtype), "T": "TU"}
     if kind(given.dtype) in "fmM" and given != given and has_nan(dtype):
-        return np.array("NaT" if dtype.kind in "mM" else np.nan, selected_dtype(dtype))
+        return np.asarray(nan_of(selected_dtype(dtype)))
     if kind(given.dtype) in kinds.get(dtype.kind, "biufO" if kind(dtype) in "biuf" else dtype.kind):
         try:
             with np.errstate(all="ignore"):
@@ -129,28 +157,16 @@ def index(given: Any, length: int) -> Array:
         raise ValueError(f"index must be one-dimensional, not of shape {values.shape}")
     if not values.size:
         return np.empty(0, np.intp)
+    # It may be part of the target, and another thread may change it once it has been checked.
+    values = values.copy()
     least, most = int(values.min()), int(values.max())
     if least < -length or most >= length:
         bad = most if most >= length else least
         raise IndexError(f"index {bad} is out of bounds for an axis of length {length}")
-    positions = values.astype(np.intp, order="C")  # A copy, since it may be part of the target.
+    positions = values.astype(np.intp, copy=False)
     if least < 0:
         positions += (positions < 0) * length
     return positions
-
-
-def labels(given: Any, length: int) -> tuple[Array, int]:
-    """Contiguous, in 32 or 64 bits; and the number of groups that they need."""
-    values = _plain(given, "labels")
-    if values.shape != (length,):
-        raise ValueError(f"labels must have the shape ({length},), not {values.shape}")
-    if values.dtype.kind not in "iu" and length:
-        raise ValueError(f"labels must hold integers, not {values.dtype}")
-    count = max(int(values.max()) + 1, 0) if length else 0
-    if count >= 2**40:
-        raise ValueError(f"labels must count the groups from 0, but one is {count - 1}")
-    is_narrow = values.itemsize <= 4 and count < 2**31
-    return np.require(values, np.int32 if is_narrow else np.int64, ["C", "A"]), count
 
 
 def weights(
@@ -165,7 +181,8 @@ def weights(
     xp, reduced = library.xp, axes(axis, len(shape))
     if method_name != "inverted_cdf":
         raise ValueError(f"Only method 'inverted_cdf' supports weights. Got: {method_name}.")
-    values = _plain(given, "weights", library)
+    source = library.unwrap(given)
+    values = source.with_nan() if source.has_nulls else _plain(source, "weights", library)
     letter = kind(library.dtype_of(values))
     if letter not in "biufO":
         raise TypeError(f"weights must be real numbers, not {values.dtype}")

@@ -29,7 +29,8 @@ def move_median(
     ----------
     {a}
     {window}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -71,7 +72,8 @@ def move_quantile(
         From 0 to 1, in at most two dimensions.
     {window}
     {method}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -113,7 +115,8 @@ def nanmedian_filter(
         What lies beyond the edges: 'reflect', 'mirror', 'nearest', 'wrap' or 'constant'.
     cval : scalar, optional
         The constant. By default, nothing lies there.
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -146,7 +149,9 @@ def group_nanmedian(
     ----------
     {a}
     {labels}
-    {where, nodata}
+    {groups}
+    {where}
+    {nodata}
 
     Returns
     -------
@@ -180,11 +185,13 @@ def group_nanquantile(
     Parameters
     ----------
     {a}
+    {labels}
     q : array_like of float
         From 0 to 1, in at most two dimensions.
-    {labels}
+    {groups}
     {method}
-    {where, nodata}
+    {where}
+    {nodata}
 
     Returns
     -------

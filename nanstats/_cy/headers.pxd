@@ -97,7 +97,7 @@ cdef extern from "../_rules/formats.hpp" nogil:
 
 cdef extern from "../_rules/quantile.hpp" nogil:
     ctypedef struct Method:
-        double shrink, alpha, slope, lag, threshold, tie_even, tie_odd, beyond
+        double shrink, alpha, slope, lag, threshold, tie_even, tie_odd, beyond, splitter
 
     ctypedef struct Position:
         double low, high, fraction

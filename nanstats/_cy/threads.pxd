@@ -30,8 +30,10 @@ cdef extern from *:
     void atomic_set(...) noexcept nogil
 
 cdef void begin_call(Call* call, double seconds) noexcept nogil
+cdef void defer_signals(Call* call) noexcept nogil
 cdef void end_call(Call* call) noexcept nogil
 cdef bint stopped(Call* call) noexcept nogil
 cdef void share_out(Call* call, int threads, Py_ssize_t count, Worker worker,
                     void* work) noexcept nogil
+cdef void run_on_large_stack(Worker worker, void* work, Tasks* tasks) noexcept nogil
 cdef bint claim(Tasks* tasks, Py_ssize_t* task) noexcept nogil

@@ -2,12 +2,14 @@
 
 from cython.parallel cimport parallel, threadid
 from libc.limits cimport INT_MAX
+from libc.math cimport INFINITY
 from posix.time cimport CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME_ID, clock_gettime, timespec
 
 include "contention.pxi"
 
 cdef extern from *:
     """
+    #include <dlfcn.h>
     #include <pthread.h>
     static thread_local int sharers = 1;
     #ifdef _OPENMP
@@ -19,20 +21,37 @@ cdef extern from *:
     #endif
     // A forked child would wait for ever on libgomp's threads. LLVM's runtime sees to itself.
     #if defined(_OPENMP) && !defined(KMP_VERSION_MAJOR)
-    #define dismiss_threads() omp_pause_resource_all(omp_pause_soft)
+    #define FORKS_SAFELY 0
     #else
-    #define dismiss_threads()
+    #define FORKS_SAFELY 1
     #endif
+    #define find_pause() dlsym(RTLD_DEFAULT, "omp_pause_resource_all")
     """
     int OPENMP_VERSION, sharers
     int omp_get_max_threads() noexcept nogil
     int omp_get_num_procs() noexcept nogil
-    void dismiss_threads() noexcept nogil
+    bint FORKS_SAFELY
+    void* find_pause()
     int pthread_atfork(void (*before)() noexcept nogil, void* parent,
                        void (*child)() noexcept nogil)
+    ctypedef struct pthread_t:
+        pass
+    ctypedef struct pthread_attr_t:
+        pass
+    int pthread_attr_init(pthread_attr_t*) noexcept nogil
+    int pthread_attr_setstacksize(pthread_attr_t*, size_t) noexcept nogil
+    int pthread_attr_destroy(pthread_attr_t*) noexcept nogil
+    int pthread_create(pthread_t*, pthread_attr_t*, void* (*start)(void*) noexcept nogil,
+                       void* argument) noexcept nogil
+    int pthread_join(pthread_t, void** result) noexcept nogil
     # Without `except`, a handler's exception stays pending until the kernel has unwound.
     int PyErr_CheckSignals() noexcept
     unsigned long thread_ident "PyThread_get_thread_ident"() noexcept nogil
+
+# It is looked up, not linked: another library may have loaded a libgomp that is too old to have it.
+ctypedef int (*Pause)(int kind) noexcept nogil
+cdef Pause pause_threads = <Pause>find_pause()
+cdef int PAUSE_SOFTLY = 1
 
 cdef double SECONDS_PER_THREAD = 20e-6
 cdef double POLL_SECONDS = 0.03
@@ -73,6 +92,11 @@ cdef void begin_call(Call* call, double seconds) noexcept nogil:
         call.threads = max(1, min(wanted, allowed - others))
         atomic_add(&threads_in_use, call.threads - wanted)
         call.reserved = call.threads
+
+
+cdef void defer_signals(Call* call) noexcept nogil:
+    """Let a call that was begun run to its end, so that it leaves no array half written."""
+    call.next_poll = INFINITY
 
 
 cdef void end_call(Call* call) noexcept nogil:
@@ -132,14 +156,42 @@ cdef void share_out(Call* call, int threads, Py_ssize_t count, Worker worker,
     record_region(now, threads, alone - (now - started))
 
 
+cdef struct Errand:
+    Worker worker
+    void* work
+    Tasks* tasks
+
+
+cdef void* run_errand(void* argument) noexcept nogil:
+    cdef Errand* errand = <Errand*>argument
+    errand.worker(errand.work, errand.tasks)
+    return NULL
+
+
+cdef void run_on_large_stack(Worker worker, void* work, Tasks* tasks) noexcept nogil:
+    """Run `worker` in a new thread with a stack of 8 MiB, and wait for it."""
+    cdef Errand errand = Errand(worker, work, tasks)
+    cdef pthread_attr_t attributes
+    cdef pthread_t thread
+    pthread_attr_init(&attributes)
+    pthread_attr_setstacksize(&attributes, 8 << 20)
+    if pthread_create(&thread, &attributes, run_errand, &errand):
+        atomic_set(&tasks.call.status, NO_MEMORY)
+    else:
+        pthread_join(thread, NULL)
+    pthread_attr_destroy(&attributes)
+
+
 cdef void before_fork() noexcept nogil:
-    if ceiling > 1:
-        dismiss_threads()
+    if not FORKS_SAFELY and pause_threads != NULL and ceiling > 1:
+        pause_threads(PAUSE_SOFTLY)
 
 
 cdef void after_fork() noexcept nogil:
-    global threads_in_use
+    global ceiling, threads_in_use
     threads_in_use = 0
+    if not FORKS_SAFELY and pause_threads == NULL:
+        ceiling = 1
 
 
 def configure(int most_threads):

@@ -15,8 +15,10 @@ from dask.array.utils import meta_from_array
 from dask.utils import format_bytes, parse_bytes
 
 from nanstats import _dispatch
+from nanstats._dispatch.dask_arrays import as_lazy
 from nanstats._dispatch.operation import Operands, Operation, Spec
-from nanstats._rules.dtypes import DType
+from nanstats._dispatch.wrappers import has_unit
+from nanstats._rules.dtypes import DType, selected_dtype
 from nanstats._rules.space import AnyArray
 
 Lazy = Any
@@ -29,25 +31,60 @@ def chunk_limit() -> int:
     return int(parse_bytes(config.get("array.chunk-size")))
 
 
+def identity(x: Any, **options: Any) -> Any:
+    return x
+
+
 def is_cut(a: Lazy, axes: Axes) -> bool:
     return any(a.numblocks[axis] > 1 for axis in axes)
 
 
-def slice_bytes(a: Lazy, axes: Axes) -> int:
-    return int(math.prod(a.shape[axis] for axis in axes) * a.itemsize)
+def unsized_axes(a: Lazy) -> Axes:
+    """Those whose chunk sizes are unknown, as after `a[a > 0]`."""
+    return tuple(axis for axis, n in enumerate(a.shape) if math.isnan(n))
+
+
+def unsized(what: str) -> ValueError:
+    return ValueError(f"{what} needs known chunk sizes: call compute_chunk_sizes() first")
+
+
+def slice_bytes(a: Lazy, axes: Axes) -> Any:
+    """NaN if that is unknown."""
+    return math.prod(a.shape[axis] for axis in axes) * a.itemsize
 
 
 def too_large(what: str, a: Lazy, axes: Axes) -> ValueError:
+    if unsized_axes(a):
+        return unsized(what)
     return ValueError(
         f"{what} must be held whole, but it takes {format_bytes(slice_bytes(a, axes))} and dask's "
         f"array.chunk-size is {format_bytes(chunk_limit())}: raise that, or rechunk the array"
     )
 
 
+def _concatenated(a: Lazy, axes: Axes) -> Lazy:
+    """As `rechunk` to one chunk along the axes, which it cannot do without their sizes."""
+    new = {a.ndim + axis: a.shape[axis] for axis in axes}
+    after = [a.ndim + axis if axis in axes else axis for axis in range(a.ndim)]
+    options = {"new_axes": new, "concatenate": True, "meta": a._meta, "token": "nanstats-join"}
+    return da.blockwise(identity, after, a, range(a.ndim), **options)
+
+
+def _joined_unsized(a: Lazy, axes: Axes) -> Lazy:
+    """The other axes are first split into as many more chunks as there are to join."""
+    parts = math.prod(a.numblocks[axis] for axis in axes)
+    for axis in set(range(a.ndim)) - {*axes, *unsized_axes(a)}:
+        size = a.chunksize[axis]
+        a, parts = a.rechunk({axis: max(1, size // parts)}), -(-parts // max(1, size))
+    return _concatenated(a, axes)
+
+
 def joined(a: Lazy, axes: Axes) -> Lazy:
     """With whole slices in each chunk. A slice must fit the limit."""
     if not is_cut(a, axes):
         return a
+    if unsized_axes(a):
+        return _joined_unsized(a, axes)
     if not a.size or a.dtype.hasobject:  # dask cannot size these.
         return a.rechunk(dict.fromkeys(axes, -1))
     # Chunks no larger than they were, so that there are still as many to share out.
@@ -58,10 +95,17 @@ def joined(a: Lazy, axes: Axes) -> Lazy:
 
 def aligned(x: Any, a: Lazy) -> Lazy:
     """`x` with the axes of `a`, and with its chunks but where it is broadcast."""
-    x = da.asanyarray(x)
+    x = as_lazy(x)
     x = x[(None,) * (a.ndim - x.ndim)]
-    pairs = zip(x.shape, a.shape, a.chunks, strict=True)
-    return x.rechunk(tuple(chunks if n == whole else -1 for n, whole, chunks in pairs))
+    unknown = unsized_axes(x)
+    if whole := tuple(axis for axis in unknown if x.numblocks[axis] > a.numblocks[axis] == 1):
+        x = _concatenated(x, whole)
+    for axis in {*unknown, *unsized_axes(a)}:
+        is_alike = axis in unknown and axis in unsized_axes(a)
+        if x.shape[axis] != 1 and not (is_alike and x.numblocks[axis] == a.numblocks[axis]):
+            raise unsized("matching arrays that are chunked differently")
+    known = set(range(a.ndim)) - set(unknown)
+    return x.rechunk({i: a.chunks[i] if x.shape[i] == a.shape[i] else -1 for i in known})
 
 
 def starts(a: Lazy, axis: int) -> Lazy:
@@ -89,9 +133,29 @@ def flattened(nested: Any) -> list[Any]:
     return [x for one in nested for x in flattened(one)] if type(nested) is list else [nested]
 
 
-def _with_names(function: Callable[[Operands], Any], names: list[str], *blocks: Any) -> Any:
+def _check_chunk(name: str, chunk: Any, declared: DType) -> None:
+    """The graph was planned for what the array declares, and would cast its results to that."""
+    if has_unit(chunk):
+        raise TypeError(f"a chunk of {name} has a unit, which its dask array does not declare")
+    if declared.kind not in "biufcmM" or chunk is np.ma.masked or not np.size(chunk):
+        return
+    dtype = chunk.dtype if hasattr(chunk, "dtype") else np.result_type(chunk, declared)
+    if selected_dtype(dtype) != selected_dtype(declared):
+        raise TypeError(
+            f"a chunk of {name} has the dtype {dtype}, but its dask array declares {declared}, as "
+            "happens when a packed netCDF variable is unpacked on reading: declare the real "
+            f"dtype, with map_blocks(numpy.asanyarray, meta=numpy.empty(0, '{dtype}'))"
+        )
+
+
+def _with_names(
+    function: Callable[[Operands], Any], declared: dict[str, DType], *blocks: Any
+) -> Any:
     # dask puts a block in a list for each axis that is dropped.
-    return function(dict(zip(names, flattened(list(blocks)), strict=True)))
+    own = dict(zip(declared, flattened(list(blocks)), strict=True))
+    for name, dtype in declared.items():
+        _check_chunk(name, own[name], dtype)
+    return function(own)
 
 
 def over_blocks(
@@ -122,8 +186,9 @@ def over_blocks(
         for axis in range(ndim)
     }
     tasks = max(x.npartitions for x in arrays.values())
+    declared = {name: x.dtype for name, x in arrays.items()}
     return da.blockwise(
-        partial(share_of_cores, tasks, _with_names, function, list(arrays)),
+        partial(share_of_cores, tasks, _with_names, function, declared),
         axes,
         *pairs,
         new_axes=new_axes,

@@ -8,13 +8,19 @@ import numpy as np
 
 from nanstats._dask import blocks
 from nanstats._dask.blocks import Lazy
-from nanstats._dispatch.operation import Operands, Operation, Spec
+from nanstats._dispatch.dask_arrays import as_lazy
+from nanstats._dispatch.operation import Operands, Operation, Spec, stand_ins
 from nanstats._rules.space import Array
 
 
 def extremes(operation: Operation, operands: Operands, specs: list[Spec]) -> Lazy:
     arrays, _ = blocks.split(operands, ("x1", "x2", "where"))
-    whole = da.broadcast_arrays(*map(da.asanyarray, arrays.values()), subok=True)[0]
+    arrays = {name: as_lazy(x) for name, x in arrays.items()}
+    whole = next(filter(blocks.unsized_axes, arrays.values()), None)
+    if whole is None:
+        whole = da.broadcast_arrays(*arrays.values(), subok=True)[0]
+    elif specs[0][0] != stand_ins({"x": whole}, lambda x: x.dtype)["x"].shape:
+        raise blocks.unsized("broadcasting")
     lazy = {name: blocks.aligned(x, whole) for name, x in arrays.items()}
     return blocks.by_blocks(operation, operands, lazy, specs)
 
@@ -29,7 +35,7 @@ def _fill_block(
 
 def fill(operation: Operation, operands: Operands, positions: Array, axis: int) -> Lazy:
     arrays, fixed = blocks.split(operands | {"index": None}, ("x", "value"))
-    x = arrays["x"] = da.asanyarray(operands["x"])
+    x = arrays["x"] = as_lazy(operands["x"])
     arrays["start"] = blocks.starts(x, axis)
     run = partial(_fill_block, operation, fixed, np.unique(positions), axis)
     return blocks.over_blocks("index_fill", run, arrays, meta=blocks.like(x, x.ndim, x.dtype))

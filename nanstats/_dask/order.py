@@ -9,7 +9,7 @@ import numpy as np
 
 from nanstats._dask import blocks, slices
 from nanstats._dask.blocks import Lazy
-from nanstats._dask.passes import reread
+from nanstats._dask.passes import Passes
 from nanstats._dask.sketch import (
     Brackets,
     Sketch,
@@ -23,11 +23,10 @@ from nanstats._dask.slices import Reduction
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import Operands
 from nanstats._generic import arithmetic
-from nanstats._generic.table import filler
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
 from nanstats._rules.methods import METHODS, Method
-from nanstats._rules.missing import left_out
+from nanstats._rules.missing import filler, left_out
 from nanstats._rules.request import Outcome, Request, Summary
 from nanstats._rules.space import HOST, AnyArray, Array
 
@@ -55,11 +54,9 @@ def _merge_each(merge: Callable[..., Any], parts: list[Array]) -> Array:
     return _each(lambda *objects: merge(list(objects)), *parts)
 
 
-def _sketch_block(bare: Request, declared: DType, most_keys: int, own: Operands) -> Array:
+def _sketch_block(bare: Request, most_keys: int, own: Operands) -> Array:
     library, values, request = slices.opened(bare, own)
     xp, axes, dtype = library.xp, request.axes, dtypes.selected_dtype(values.dtype)
-    if dtype != dtypes.selected_dtype(declared):
-        raise TypeError(f"a chunk has the dtype {dtype}, but its dask array declares {declared}")
     counting = Summary(
         axes, request.where, request.mask, request.nodata, False, np.dtype(np.intp), "count"
     )
@@ -166,10 +163,16 @@ def _sketch_sizes(a: Lazy, request: Request, itemsize: int) -> tuple[int, int] |
     axes, budget = request.axes, max(blocks.chunk_limit(), _LEAST_BUDGET)
     side_by_side = math.prod(n for i, n in enumerate(a.chunksize) if i not in axes)
     length, parts = (math.prod(sizes[axis] for axis in axes) for sizes in (a.shape, a.numblocks))
+    is_unsized = math.isnan(length)
+    if is_unsized:  # Only time and memory depend on this guess.
+        length = parts * budget / (itemsize * side_by_side)
     # A bracket holds less than twice the slack. Blocks and merges each add half of that.
     kept = min(budget / (3 * itemsize * side_by_side), length / 8)
     for_block = math.ceil(4 * request.q.size * length / kept) + 1
     for_merge = for_block * (1 + math.ceil(math.log(parts, _FAN_IN)))
+    if is_unsized:
+        most = max(2, budget // (side_by_side * min(parts, _FAN_IN) * _BYTES_PER_MERGED_KEY))
+        return min(for_block, most), min(for_merge, most)
     merged_keys = min(length, min(parts, _FAN_IN) * for_merge)
     fits = side_by_side * merged_keys * _BYTES_PER_MERGED_KEY <= budget
     return (for_block, for_merge) if fits else None
@@ -177,6 +180,8 @@ def _sketch_sizes(a: Lazy, request: Request, itemsize: int) -> tuple[int, int] |
 
 def with_few_slices(a: Lazy, request: Request, itemsize: int) -> Lazy:
     """Chunks split until the state of their slices fits in a task."""
+    if not set(blocks.unsized_axes(a)) <= set(request.axes):
+        raise blocks.unsized("an order statistic of long slices")
     while _sketch_sizes(a, request, itemsize) is None:
         size, axis = max((1 if i in request.axes else n, i) for i, n in enumerate(a.chunksize))
         if size == 1:
@@ -190,18 +195,23 @@ def with_few_slices(a: Lazy, request: Request, itemsize: int) -> Lazy:
 
 
 def two_passes(
-    arrays: dict[str, Lazy], fixed: Operands, request: Request, done: list[Lazy]
+    first: dict[str, Lazy],
+    second: dict[str, Lazy],
+    fixed: Operands,
+    request: Request,
+    passes: Passes,
 ) -> dict[str, Lazy]:
-    """What `finish` needs. `arrays` must be `with_few_slices`; what is `done` is not redone."""
-    a, axes = arrays["a"], request.axes
+    """What `finish` needs, from the operands of each pass. They must be `with_few_slices`."""
+    a, axes = first["a"], request.axes
     for_block, for_merge = _sketch_sizes(a, request, a.itemsize)  # type: ignore[misc]
-    sketch = partial(slices.with_fixed, partial(_sketch_block, request, a.dtype, for_block), fixed)
-    parts = blocks.over_blocks("sketch", sketch, arrays, shrunk=axes)
+    sketch = partial(slices.with_fixed, partial(_sketch_block, request, for_block), fixed)
+    parts = blocks.over_blocks("sketch", sketch, first, shrunk=axes)
     merge = partial(_merge_each, partial(merged_sketch, most_keys=for_merge))
     sketches = slices.merged("sketch", parts, axes, merge, _FAN_IN)
     aims = blocks.over_blocks("aim", partial(_aim_block, request), {"sketches": sketches})
 
-    again = {name: reread(x, [*done, aims]) for name, x in arrays.items()} | {"aims": aims}
+    passes.done.append(aims)
+    again = {name: passes.read(x) for name, x in second.items()} | {"aims": aims}
     tally = partial(slices.with_fixed, partial(_tally_block, request), fixed)
     parts = blocks.over_blocks("tally", tally, again, shrunk=axes)
     tallies = slices.merged("tally", parts, axes, partial(_merge_each, _merged_tally), _FAN_IN)
@@ -219,7 +229,9 @@ def quantiles(reduction: Reduction) -> Lazy:
     has_keys = dtypes.has_keys(a.dtype) and request.q.dtype == float
     is_weighted = reduction.operands["weights"] is not None
     if is_long(reduction) and has_keys and not is_weighted and request.q.size:
-        found = two_passes(*reduction.split(with_few_slices(a, request, a.itemsize)), request, [])
+        arrays, fixed = reduction.split(with_few_slices(a, request, a.itemsize))
+        passes = Passes(arrays)
+        found = two_passes(passes.first, passes.checked, fixed, request, passes)
         last = partial(finish, request, dtypes.selected_dtype(a.dtype))
         return slices.concluded(reduction, last, found, request.q.shape)
     if not reduction.fits():

@@ -9,7 +9,7 @@ import numpy as np
 from nanstats import _generic
 from nanstats._dask import blocks, order, slices, summary
 from nanstats._dask.blocks import Lazy
-from nanstats._dask.passes import reread
+from nanstats._dask.passes import Passes
 from nanstats._dask.slices import Reduction
 from nanstats._dispatch.operation import Operands
 from nanstats._rules import dtypes
@@ -30,23 +30,24 @@ class _InPasses(Space):
 
     is_lazy = True
 
-    def __init__(self) -> None:
+    def __init__(self, passes: Passes) -> None:
         super().__init__(xp, "cpu")
-        self.done: list[Lazy] = []
+        self.passes = passes
 
     def _outcome(self, x: Lazy, request: Any, finish: Any, found: dict[str, Lazy]) -> Outcome:
         meta = blocks.like(x, x.ndim - len(request.axes), request.dtype)
         run = partial(_result_of, finish, meta)
-        self.done.append(blocks.over_blocks("found", run, found, dropped=request.axes, meta=meta))
-        return Outcome(self.done[-1], False, None)
+        result = blocks.over_blocks("found", run, found, dropped=request.axes, meta=meta)
+        self.passes.done.append(result)
+        return Outcome(result, False, None)
 
     def quantiles(self, space: Space, x: Lazy, request: Request) -> Outcome:
-        found = order.two_passes({"a": reread(x, self.done)}, {}, request, self.done)
+        found = order.two_passes({"a": self.passes.read(x)}, {"a": x}, {}, request, self.passes)
         return self._outcome(x, request, partial(order.finish, request, x.dtype), found)
 
     def summarise(self, space: Space, x: Lazy, request: Summary) -> Outcome:
-        found = summary.one_pass({"a": reread(x, self.done)}, {}, request)
-        return self._outcome(x, request, partial(summary.finish, request), found)
+        found = summary.one_pass({"a": self.passes.read(x)}, {}, request)
+        return self._outcome(x, request, partial(summary.finish, request, x.dtype), found)
 
 
 def _with_nan(bare: RobustRequest, dtype: dtypes.DType, own: Operands) -> AnyArray:
@@ -89,18 +90,20 @@ def robust(reduction: Reduction) -> Any:
         np.ma.getdata(meta) if np.ma.isMaskedArray(meta := blocks.like(a, a.ndim, dtype)) else meta
     )
     run = partial(slices.with_fixed, partial(_with_nan, request, dtype), fixed)
-    x = blocks.over_blocks("values", run, arrays, meta=plain)
-    passes, plain_request = _InPasses(), request._replace(nodata=None, reports_empty=False)
-    rows = _generic.robust(passes, x, plain_request, lambda ask: ask(passes)).result  # type: ignore[arg-type]
+    passes = Passes(arrays)
+    x = blocks.over_blocks("values", run, passes.checked, meta=plain)
+    space, plain_request = _InPasses(passes), request._replace(nodata=None, reports_empty=False)
+    rows = _generic.robust(space, x, plain_request, lambda ask: ask(space)).result  # type: ignore[arg-type]
     with_axes = tuple(None if axis in axes else slice(None) for axis in range(a.ndim))
     if request.kind == "range":
         bounds = {"least": rows[0][with_axes], "most": rows[1][with_axes]}
-        done = [*passes.done, *bounds.values()]
-        again = {name: reread(x, done) for name, x in arrays.items()} | bounds
+        passes.done += bounds.values()
+        again = {name: passes.read(x) for name, x in passes.checked.items()} | bounds
         run = partial(slices.with_fixed, partial(_blank_block, request), fixed)
         return blocks.over_blocks("clip", run, again, meta=blocks.like(a, a.ndim, request.dtype))
     counting = Summary(axes, None, None, None, False, np.dtype(np.intp), "count")
     counted = x if request.kind == "deviation" else xp.where(xp.isfinite(x), x, np.nan)
-    counts = _InPasses().summarise(passes, counted, counting).result  # Along with the first pass.
+    # Along with the first pass.
+    counts = _InPasses(Passes({})).summarise(space, counted, counting).result
     found = {str(i): row[with_axes] for i, row in enumerate([counts, *rows])}
     return slices.concluded(reduction, partial(_finish, request), found)

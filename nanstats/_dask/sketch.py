@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nanstats._dask.passes import CHANGED
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
 from nanstats._rules.space import AnyArray, Array
-
-CHANGED = "the array changed between two passes: its chunks must be the same each time"
 
 
 def _flipped(bits: AnyArray) -> AnyArray:

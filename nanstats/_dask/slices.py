@@ -1,5 +1,6 @@
 """What the reductions share. Slices that chunks cut are joined, or else merged from parts."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,6 +12,7 @@ import numpy as np
 from nanstats import _dispatch
 from nanstats._dask import blocks
 from nanstats._dask.blocks import Axes, Lazy
+from nanstats._dispatch.dask_arrays import as_lazy
 from nanstats._dispatch.library import Library
 from nanstats._dispatch.operation import Operands, Spec
 from nanstats._rules.request import Outcome
@@ -29,7 +31,7 @@ class Reduction(NamedTuple):
 
     @property
     def a(self) -> Lazy:
-        return da.asanyarray(self.operands["a"])
+        return as_lazy(self.operands["a"])
 
     @property
     def bare_request(self) -> Any:
@@ -41,7 +43,7 @@ class Reduction(NamedTuple):
         """The operands that are cut into blocks, in the chunks of `a`; and the others."""
         arrays, fixed = blocks.split(self.operands, _PLANES)
         if "weights" in arrays and np.shape(arrays["weights"]) != a.shape:
-            axes, weights = self.request.axes, da.asanyarray(arrays["weights"])
+            axes, weights = self.request.axes, as_lazy(arrays["weights"])
             shape = tuple(n if i in axes else 1 for i, n in enumerate(a.shape))
             arrays["weights"] = weights.transpose(np.argsort(axes).tolist()).reshape(shape)
         aligned = {name: blocks.aligned(x, a) for name, x in arrays.items()}
@@ -56,7 +58,13 @@ class Reduction(NamedTuple):
     def fits(self) -> bool:
         """Whether a task may hold a whole slice."""
         a, axes = self.a, self.request.axes
-        return not blocks.is_cut(a, axes) or blocks.slice_bytes(a, axes) <= blocks.chunk_limit()
+        if not blocks.is_cut(a, axes):
+            return True
+        if set(axes).isdisjoint(blocks.unsized_axes(a)):
+            return bool(blocks.slice_bytes(a, axes) <= blocks.chunk_limit())
+        # However long a slice is, it is then no larger than a chunk.
+        side_by_side = math.prod(n for axis, n in enumerate(a.chunksize) if axis not in axes)
+        return bool(side_by_side >= math.prod(a.numblocks[axis] for axis in axes))
 
 
 def on_whole_slices(reduction: Reduction, **result_axes: Any) -> Any:
@@ -83,10 +91,6 @@ def with_fixed(function: Callable[[Operands], Any], fixed: Operands, own: Operan
     return function(fixed | own)
 
 
-def _unchanged(part: Any, **options: Any) -> Any:
-    return part
-
-
 def _merge_all(merge: Callable[[list[Any]], Any], nested: Any, **options: Any) -> Any:
     return merge(blocks.flattened(nested))
 
@@ -95,7 +99,7 @@ def merged(label: str, parts: Lazy, axes: Axes, merge: Callable[..., Any], fan_i
     """One object for each block of kept axes, from a tree of merges. A part must not be a list."""
     return da.reduction(
         parts,
-        _unchanged,
+        blocks.identity,
         partial(_merge_all, merge),
         axes,
         keepdims=True,

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,11 @@ from nanstats._dask import blocks, slices
 from nanstats._dask.blocks import Lazy
 from nanstats._dask.slices import Reduction
 from nanstats._dispatch.operation import Operands
-from nanstats._generic.table import filler
+from nanstats._generic.summary import mean_of_ticks
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
+from nanstats._rules.messages import refuse_no_values
+from nanstats._rules.missing import filler, missing
 from nanstats._rules.request import Outcome, Summary
 from nanstats._rules.space import AnyArray
 
@@ -24,8 +27,10 @@ _INDEX = np.dtype(np.intp)
 
 class _Part(NamedTuple):
     """For each slice: a sum, and the same in a unit in which it cannot overflow; a mean and a
-    standard deviation; or an extreme and its position."""
+    standard deviation; an extreme and its position; or the two sums of `mean_of_ticks`."""
 
+    length: int
+    """Of the slices so far, with their missing values."""
     counts: AnyArray
     first: AnyArray = None
     second: AnyArray = None
@@ -53,37 +58,51 @@ def _part_of_block(bare: Summary, shape: tuple[int, ...], own: Operands) -> _Par
         request = request._replace(center=library.unwrap(own["mean"]).values)
     ask = partial(_ask, values, request)
     counts = ask("count", _INDEX)
+    part = partial(_Part, math.prod(values.shape[axis] for axis in request.axes), counts)
     if statistic == "count":
-        return _Part(counts)
+        return part()
     if statistic.endswith(("min", "max")):
         best = ask(statistic[-3:], given)
         if not statistic.startswith("arg"):
-            return _Part(counts, best)
+            return part(best)
         found, position = ask(statistic, _INDEX), 0
+        if len(request.axes) == 1:  # The merges add the lengths of the blocks before.
+            return part(best, found)
         for axis in sorted(request.axes):  # From the block's numbering to the slice's.
             later = math.prod(values.shape[i] for i in request.axes if i > axis) or 1
             start = own[f"start {axis}"].item()
             position = position * shape[axis] + start + found // later % (values.shape[axis] or 1)
-        return _Part(counts, best, position)
+        return part(best, position)
+    if statistic == "mean" and given.kind in "mM":
+        in_unit = values.astype(np.promote_types(given, request.dtype), copy=False)
+        is_missing: AnyArray = missing(library, values, request)
+        ticks = np.where(is_missing, 0, in_unit.view(np.int64))
+        return part(*(np.sum(ticks, request.axes, one) for one in (np.int64, np.float64)))
     wide = _summed_as(given, request)
     if statistic in ("var", "std"):
         mean = ask("mean", wide) if request.center is None else xp.zeros(counts.shape)
         both = mean, ask("std", dtypes.real_dtype(wide))
-        return _Part(counts, *(xp.where(counts > 0, x, 0) for x in both))
+        return part(*(xp.where(counts > 0, x, 0) for x in both))
     total = ask("sum", wide)
     if wide.kind not in "fc":
-        return _Part(counts, total)
+        return part(total)
     shrunk = total * _SMALL_UNIT
     if not xp.all(xp.isfinite(total)):
         shrunk = xp.where(xp.isfinite(total), shrunk, ask("mean", wide) * _SMALL_UNIT * counts)
-    return _Part(counts, total, shrunk)
+    return part(total, shrunk)
 
 
 @np.errstate(all="ignore")
-def _merge(statistic: str, parts: list[_Part]) -> _Part:
+def _merge(statistic: str, has_one_axis: bool, parts: list[_Part]) -> _Part:
+    """The parts are in the order of their blocks."""
+    *starts, length = accumulate((part.length for part in parts), initial=0)
+    if statistic.startswith("arg") and has_one_axis:
+        pairs = zip(parts, starts, strict=True)
+        parts = [part._replace(second=part.second + start) for part, start in pairs]
     xp = _dispatch.library_of(parts[0].counts).xp
-    stacks = (None if x[0] is None else xp.stack(x) for x in zip(*parts, strict=True))
-    counts, first, second = _Part(*stacks)
+    _, *fields = zip(*parts, strict=True)
+    stacks: list[AnyArray] = [None if x[0] is None else xp.stack(x) for x in fields]
+    counts, first, second = stacks
     total = xp.sum(counts, axis=0)
     across = Summary((0,), counts > 0, None, None, False, _INDEX, statistic)
     if statistic.endswith(("min", "max")):
@@ -92,7 +111,7 @@ def _merge(statistic: str, parts: list[_Part]) -> _Part:
             second = _ask(
                 second, across._replace(where=across.where & (first == best)), "min", _INDEX
             )
-        return _Part(total, best, second)
+        return _Part(length, total, best, second)
     if statistic in ("var", "std"):
         shares = counts / xp.maximum(total, 1)
         pivot = xp.take_along_axis(first, xp.argmax(counts, axis=0)[None], axis=0)[0]
@@ -101,17 +120,21 @@ def _merge(statistic: str, parts: list[_Part]) -> _Part:
         reach = xp.hypot(second / 2, xp.abs(halves - drift))
         unit = xp.maximum(xp.max(reach, axis=0), np.finfo(float).tiny)
         deviation = xp.sqrt(xp.sum(shares * (reach / unit) ** 2, axis=0)) * unit * 2
-        return _Part(total, pivot + drift + drift, deviation)
-    return _Part(total, *(x if x is None else xp.sum(x, axis=0) for x in (first, second)))
+        return _Part(length, total, pivot + drift + drift, deviation)
+    return _Part(length, total, *(x if x is None else xp.sum(x, axis=0) for x in (first, second)))
 
 
 @np.errstate(all="ignore")
-def finish(request: Summary, own: Operands) -> Outcome:
-    (counts, first, second), statistic = own["part"], request.statistic
+def finish(request: Summary, given: DType, own: Operands) -> Outcome:
+    (length, counts, first, second), statistic = own["part"], request.statistic
+    if not length:  # This was not known when the graph was built.
+        refuse_no_values(statistic, request.initial is not None)
     library = _dispatch.library_of(counts)
     xp, is_empty = library.xp, counts <= max(math.floor(request.ddof), 0)
     result: Any = counts if statistic == "count" else second if "arg" in statistic else first
-    if statistic in ("sum", "mean"):
+    if statistic == "mean" and request.dtype.kind in "mM":
+        result = mean_of_ticks(first, second, counts, np.promote_types(given, request.dtype))
+    elif statistic in ("sum", "mean"):
         divisor = xp.maximum(counts, 1)
         result = result if statistic == "sum" else result / divisor
         if second is not None:
@@ -133,18 +156,21 @@ def finish(request: Summary, own: Operands) -> Outcome:
 def one_pass(arrays: dict[str, Lazy], fixed: Operands, request: Summary) -> dict[str, Lazy]:
     """What `finish` needs."""
     a, axes, label = arrays["a"], request.axes, request.statistic
-    if label.startswith("arg"):
+    if label.startswith("arg") and len(axes) > 1:
+        if blocks.unsized_axes(a):
+            raise blocks.unsized("a position over several axes")
         arrays = arrays | {f"start {axis}": blocks.starts(a, axis) for axis in axes}
     run = partial(slices.with_fixed, partial(_part_of_block, request, a.shape), fixed)
     parts = blocks.over_blocks(label, run, arrays, shrunk=axes)
-    return {"part": slices.merged(label, parts, axes, partial(_merge, label), _FAN_IN)}
+    merge = partial(_merge, label, len(axes) == 1)
+    return {"part": slices.merged(label, parts, axes, merge, _FAN_IN)}
 
 
 def summarise(reduction: Reduction) -> Lazy:
     a, request = reduction.a, reduction.bare_request
     if blocks.is_cut(a, request.axes) and a.size and dtypes.kind(a.dtype) in "biufcmM":
         found = one_pass(*reduction.split(a), request)
-        return slices.concluded(reduction, partial(finish, request), found)
+        return slices.concluded(reduction, partial(finish, request, a.dtype), found)
     if not reduction.fits():
         raise blocks.too_large(f"a slice of dtype {a.dtype}", a, request.axes)
     return slices.on_whole_slices(reduction, **reduction.result_axes(()))

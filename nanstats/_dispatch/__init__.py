@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 
 from nanstats import _cy
+from nanstats._dispatch import alignment, units
 from nanstats._dispatch.library import NUMPY, Library
-from nanstats._dispatch.operation import Operands, Operation
+from nanstats._dispatch.operation import Operands, Operation, as_tuple
+from nanstats._dispatch.wrappers import is_sparse
+from nanstats._rules import dtypes
+from nanstats._rules.measures import Measure
 
 sharing_cores = _cy.sharing_cores
 
@@ -20,7 +24,7 @@ _libraries: dict[tuple[type, str | None], Library] = {}
 def _find_adapter(x: Any) -> type[Library] | None:
     import array_api_compat as compat
 
-    if not compat.is_array_api_obj(x) or compat.is_numpy_array(x):
+    if is_sparse(x) or not compat.is_array_api_obj(x) or compat.is_numpy_array(x):
         return None
     if compat.is_dask_array(x):
         from nanstats._dispatch.dask_arrays import DaskArrays
@@ -54,11 +58,19 @@ def library_of(x: Any) -> Library:
     return _libraries[key]
 
 
+def _is_foreign_quantity(x: Any) -> bool:
+    """Whether it is a pint quantity around an array that is not NumPy's."""
+    return units.is_pint(x) and library_of(x.magnitude) is not NUMPY
+
+
 def _stacked(x: Any) -> Any:
     """A sequence that holds another library's arrays, as one of them. NumPy would detach them."""
     if type(x) not in (list, tuple) or set(map(type, x)) <= _SCALARS:
         return x
     frames = [_stacked(frame) for frame in x]
+    if any(map(_is_foreign_quantity, frames)) and all(map(units.is_pint, frames)):
+        unit = frames[0].units
+        return type(frames[0])(_stacked([frame.m_as(unit) for frame in frames]), unit)
     owners = [library_of(frame) for frame in frames]
     first = next((owner for owner in owners if owner is not NUMPY), NUMPY)
     if first is NUMPY:
@@ -87,6 +99,12 @@ def _brought_along(library: Library, other: Library, name: str, x: Any, is_param
     return other.hand_over(name, x)
 
 
+def stack_sequences(operands: Operands) -> None:
+    for name, x in operands.items():
+        if type(x) in (list, tuple) and name != "out":
+            operands[name] = _stacked(x)
+
+
 def resolve(operation: Operation, operands: Operands) -> Library:
     """The library that runs the call. `operands` are changed into what it takes."""
     library: Library = NUMPY
@@ -94,26 +112,52 @@ def resolve(operation: Operation, operands: Operands) -> Library:
     for name, x in operands.items():
         if type(x) in _SCALARS:
             continue
-        if name != "out":
-            x = operands[name] = _stacked(x)
         other = library_of(x)
         if other is not NUMPY:
+            if operation.is_discrete and name != "out":
+                x = operands[name] = other.detached(x)
             other.admit(name, x)
             is_better = library is NUMPY or library.place == "cpu" != other.place
             if (is_better and name in operation.data) or (library is NUMPY and other.place is None):
                 library = other
         if other is not NUMPY or isinstance(x, np.ndarray):
             arrays.append((name, x, other))
+        elif name in operation.data:
+            alignment.check(operation, operands)
     for name, x, other in arrays:
         if other is not library:
             operands[name] = _brought_along(library, other, name, x, name in operation.parameters)
+    if library.has_weak_lists and "q" in operands:
+        operands["q"] = dtypes.as_weak(operands["q"])
     return library
+
+
+def _call_on_magnitudes(operation: Operation, operands: Operands) -> Any:
+    """For pint quantities around the arrays of another library, which stay that library's."""
+    like = next(x for name in operation.data if units.is_pint(x := operands[name]))
+    unit = operation.unit_for(operands)
+    samples = [
+        None if measure is Measure.NUMBER or unit == "" else units.sample_of(measure, like, unit)
+        for measure in operation.measures(operands)
+    ]
+    for name, x in operands.items():
+        if units.is_pint(x) and name not in ("q", "out"):
+            operands[name] = x.magnitude if name == "weights" else x.m_as(unit)
+    results = [
+        x if sample is None else type(like)(x, sample.units)
+        for x, sample in zip(as_tuple(call_eagerly(operation, operands)), samples, strict=True)
+    ]
+    return tuple(results) if len(results) > 1 else results[0]
 
 
 def call_eagerly(operation: Operation, operands: Operands) -> Any:
     adapter = _adapters.get(type(operands[operation.data[0]]))
     if adapter is not None and (result := adapter.quickly(operation, operands)) is not None:
         return result
+    stack_sequences(operands)
+    for name in operation.data:
+        if _is_foreign_quantity(operands[name]):
+            return _call_on_magnitudes(operation, operands)
     return resolve(operation, operands).call(operation, operands)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from nanstats import gpu
 from nanstats._dispatch.library import Library
 from nanstats._dispatch.operation import Operands, Operation
+from nanstats._rules.dtypes import WeakNumbers
 from nanstats._rules.request import Backend
 from nanstats._rules.space import AnyArray
 
@@ -19,8 +20,8 @@ def _as_key(x: Any) -> Any:
     """Equal only for arguments that have the same effect. A TypeError if that is hard to tell."""
     if type(x) in _PLAIN:
         return type(x), x
-    if type(x) in (list, tuple):
-        return tuple(map(_as_key, x))
+    if type(x) in (list, tuple, WeakNumbers):
+        return type(x), *map(_as_key, x)
     if (type(x) is np.ndarray or isinstance(x, np.generic)) and x.dtype.kind in "biuf":
         return x.dtype, x.shape, x.tobytes()
     raise TypeError

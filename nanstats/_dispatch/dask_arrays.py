@@ -1,15 +1,34 @@
 """dask arrays. An operation builds a graph for them, whose tasks come back here with its blocks."""
 
-import math
 from copy import deepcopy
 from typing import Any
 
 import dask.array as da
+import numpy as np
 
 from nanstats._dispatch.library import Library
 from nanstats._dispatch.operation import Operands, Operation, stand_ins
-from nanstats._dispatch.wrappers import Unwrapped, has_unit
+from nanstats._dispatch.wrappers import Unwrapped, has_unit, is_sparse, unwrap
 from nanstats._rules.space import AnyArray
+
+
+def as_lazy(x: Any) -> Any:
+    """A dask array of anything that nanstats takes. Nulls become a mask."""
+    if isinstance(x, da.Array):
+        return x
+    source = unwrap(x)
+    if source.unit is not None or source.zone is not None:
+        raise TypeError("units and time zones cannot be mixed with plain dask arrays")
+    # dask names an array by its memory, so a square one and its transpose would share a name.
+    plain = np.asarray(source.values, order="C")
+    if source.mask is not None:
+        plain = np.ma.array(plain, mask=np.asarray(source.mask, order="C"))
+    return da.asanyarray(plain)
+
+
+def _own_copy(x: Any) -> Any:
+    """The caller may change a parameter before the graph is computed. See `as_lazy` too."""
+    return x.copy(order="C") if isinstance(x, np.ndarray) else deepcopy(x)
 
 
 class DaskArrays(Library):
@@ -25,24 +44,28 @@ class DaskArrays(Library):
         return isinstance(x, da.Array)
 
     def admit(self, name: str, x: AnyArray) -> None:
-        if any(map(math.isnan, x.shape)):
-            raise ValueError(f"the chunk sizes of {name} are unknown: call compute_chunk_sizes()")
+        if is_sparse(x._meta):
+            raise TypeError(f"{name} has sparse chunks, which are not supported: make them dense")
 
     def hand_over(self, name: str, x: AnyArray) -> Any:
         raise TypeError(f"{name} is a dask array, but the values are from another library")
 
     def unwrap(self, x: Any, /) -> Unwrapped:
-        return Unwrapped(da.asanyarray(x))
+        return Unwrapped(as_lazy(x))
 
     def call(self, operation: Operation, operands: Operands) -> Any:
         if operands["out"] is not None:
             raise TypeError("a lazy call cannot fill an array in place: use dask.array.store")
         lazy = {name: x for name, x in operands.items() if self.owns(x)}
+        has_unknown_sizes = any(np.isnan(x.size) for x in lazy.values())
+        is_weighted = operands.get("weights") is not None
+        if has_unknown_sizes and (operation.needs_shape or is_weighted):
+            raise ValueError("this needs known chunk sizes: call compute_chunk_sizes() first")
         for name in operation.parameters:
             if name in lazy and name != "value":
                 raise TypeError(f"{name} is needed to build the graph: compute it first")
-            if name not in lazy:  # The caller may change it before the graph is computed.
-                operands[name] = deepcopy(operands[name])
+            if name not in lazy:
+                operands[name] = _own_copy(operands[name])
         for name, x in operands.items():
             if has_unit(lazy[name]._meta if name in lazy else x) and name != "q":
                 raise TypeError(f"{name} has a unit, which cannot be used with dask arrays")

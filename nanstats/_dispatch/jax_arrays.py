@@ -4,9 +4,11 @@ Concrete arrays on the CPU are viewed as NumPy's. Others reach the kernels throu
 that sees XLA's own buffers, on XLA's stream.
 """
 
+import operator
 import pickle
 from contextvars import copy_context
-from functools import partial
+from fractions import Fraction
+from functools import partial, reduce
 from typing import Any
 
 import jax
@@ -27,19 +29,52 @@ from nanstats._dispatch.operation import (
     as_tuple,
     stand_ins,
 )
+from nanstats._rules.dtypes import WeakNumbers
 from nanstats._rules.messages import IS_SILENT
 from nanstats._rules.space import AnyArray, is_on_host
 
 _MOST_COPIED = 2**14  # Filling `out` spares a copy, but the shortcuts do not take one.
 
 
-def _is_weak_scalar(x: AnyArray) -> bool:
-    """Whether it stands for a Python number, which has its own rule for the result's dtype."""
-    return not x.ndim and jax.typeof(x).weak_type
+def _weak_names(arrays: Operands) -> set[str]:
+    """Those that stand for Python numbers, which have their own rule for the result's dtype."""
+    return {
+        name
+        for name, x in arrays.items()
+        if (name == "q" or not x.ndim) and jax.typeof(x).weak_type
+    }
+
+
+def _as_written(rounded: Any) -> Any:
+    """The simplest number, such as 0.1 or 1/3, that JAX would round to this float32."""
+    if type(rounded) is list:
+        return [*map(_as_written, rounded)]
+    if not np.isfinite(rounded):
+        return rounded
+    simple = float(Fraction(rounded).limit_denominator(1000))
+    return simple if np.float32(simple) == rounded else float(str(np.float32(rounded)))
+
+
+def _as_numbers(name: str, x: AnyArray) -> Any:
+    numbers = x.tolist()
+    if name == "q" and x.dtype == np.float32:  # Its last bit can decide which value is chosen.
+        numbers = _as_written(numbers)
+    return WeakNumbers(numbers) if x.ndim else numbers
 
 
 def _joined(fixed: Operands, arrays: Operands, weak: set[str]) -> Operands:
-    return fixed | {name: x.item() if name in weak else x for name, x in arrays.items()}
+    return fixed | {name: _as_numbers(name, x) if name in weak else x for name, x in arrays.items()}
+
+
+def _varying_like(models: Operands, x: AnyArray) -> AnyArray:
+    """Under `shard_map`, `x` as an array that differs between devices wherever a model does.
+
+    JAX takes a callback's result to be the same on all, and would then sum gradients wrongly.
+    """
+    if not jax.sharding.get_abstract_mesh().manual_axes:
+        return x
+    varies = reduce(operator.or_, (jnp.zeros_like(one, bool, ()) for one in models.values()))
+    return jnp.where(varies, x, x)
 
 
 def _has_kernels(platform: str) -> bool:
@@ -88,7 +123,7 @@ def _on_buffers(
 
 def _staged(operation: Operation, fixed: Operands, arrays: Operands, platform: str) -> list[Any]:
     """The results for `arrays`, which are tracers, and for `fixed`, which are not JAX's."""
-    weak = {name for name, x in arrays.items() if _is_weak_scalar(x)}
+    weak = _weak_names(arrays)
     results = [
         jax.ShapeDtypeStruct(shape, jax.dtypes.canonicalize_dtype(dtype))
         for shape, dtype in operation.describe(
@@ -128,7 +163,7 @@ def _staged(operation: Operation, fixed: Operands, arrays: Operands, platform: s
         stacked = _staged(widened, fixed, {name: operands[name] for name in arrays}, platform)
         return [jnp.moveaxis(x, axis, 0) for x in stacked], [True] * len(results)
 
-    return list(run(arrays))
+    return [_varying_like(arrays, result) for result in run(arrays)]
 
 
 def _with_gradient(operation: Operation, fixed: Operands, arrays: Operands, platform: str) -> Any:
@@ -166,11 +201,14 @@ def _with_gradient(operation: Operation, fixed: Operands, arrays: Operands, plat
 def _compiled(pickled: bytes, arrays: Operands, platform: str) -> Any:
     """As bytes, lists and NumPy arrays can be a key of JAX's cache."""
     operation, fixed = pickle.loads(pickled)
+    arrays = {name: _varying_like(arrays, x) for name, x in arrays.items()}
     results = _with_gradient(operation, fixed, arrays, platform)
     return tuple(results) if len(results) > 1 else results[0]
 
 
 class JaxArrays(Library):
+    has_weak_lists = True
+
     @classmethod
     def of(cls, x: AnyArray) -> Library:
         return cls(jnp, None, cls.place_of(x))  # Arrays made without a device follow the others.
@@ -189,7 +227,10 @@ class JaxArrays(Library):
 
     def to_numpy(self, x: AnyArray) -> Any:
         view = np.asarray(x)
-        return view.item() if _is_weak_scalar(x) else view
+        return view.item() if not x.ndim and jax.typeof(x).weak_type else view
+
+    def detached(self, x: AnyArray) -> AnyArray:
+        return jnp.asarray(jax.lax.stop_gradient(x)) if isinstance(x, jax.core.Tracer) else x
 
     def put(self, x: AnyArray, index: tuple[Any, ...], part: AnyArray) -> AnyArray:
         return x.at[index].set(part)
@@ -206,8 +247,8 @@ class JaxArrays(Library):
         is_traced = any(isinstance(x, jax.core.Tracer) for x in arrays.values())
         first = next(iter(arrays.values()))
         if self.place == "cpu" and not is_traced:
-            views = {name: self.to_numpy(x) for name, x in arrays.items()}
-            result = NUMPY.call(operation, operands | views)
+            views = {name: np.asarray(x) for name, x in arrays.items()}
+            result = NUMPY.call(operation, _joined(operands, views, _weak_names(arrays)))
             device = first.device if first.committed else None
             if out is not None:
                 return out

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nanstats import _cy, _generic
-from nanstats._dispatch import wrappers
+from nanstats._dispatch import frames, tables, wrappers
 from nanstats._dispatch.operation import Operands, Operation
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules.request import Backend
@@ -17,6 +17,9 @@ _Result = TypeVar("_Result")
 
 class Library(Space):
     """An array library on one device. As it stands, this serves any array-API namespace."""
+
+    has_weak_lists = False
+    """Whether a list of Python numbers adapts to the dtype of the values, as a single one does."""
 
     def __init__(self, xp: Any, device: Any, place: str | None, has_float64: bool = True) -> None:
         super().__init__(xp, device, has_float64)
@@ -49,6 +52,10 @@ class Library(Space):
 
     def admit(self, name: str, x: AnyArray) -> None:
         """Refuse an array that cannot be computed with."""
+
+    def detached(self, x: AnyArray) -> AnyArray:
+        """`x` as a constant to the library's autodiff."""
+        return x
 
     def hand_over(self, name: str, x: AnyArray) -> Any:
         """`x` for a call that another library runs."""
@@ -104,6 +111,8 @@ class NumpyArrays(Library):
 
     def call(self, operation: Operation, operands: Operands) -> Any:
         result = operation.quickly(operands)
+        if result is None and tables.is_frame(operands.get("a")):
+            result = frames.by_columns(self, operation, operands)
         return operation.run(self, operands) if result is None else result
 
     def backends(self) -> tuple[Backend, ...]:

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from nanstats._dispatch.units import unit_of
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
+from nanstats._rules.measures import Measure
 from nanstats._rules.space import AnyArray
 
 if TYPE_CHECKING:
@@ -25,10 +27,14 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
 
 
 def stand_ins(arrays: Operands, dtype_of: Callable[[AnyArray], DType]) -> Operands:
-    """NumPy arrays without memory, whose values pass every check of a parameter."""
+    """NumPy arrays without memory, whose values pass every check of a parameter.
+
+    An axis whose length dask does not know gets one that does not broadcast.
+    """
     return {
         name: np.broadcast_to(
-            np.array(name not in ("index", "labels"), dtype_of(x)), tuple(map(int, x.shape))
+            np.array(name not in ("index", "labels"), dtype_of(x)),
+            tuple(2 if isinstance(n, float) else int(n) for n in x.shape),
         )
         for name, x in arrays.items()
     }
@@ -42,6 +48,12 @@ class Operation:
     """The operands that decide the library and the device, and that can have a gradient."""
     parameters: ClassVar[tuple[str, ...]] = ()
     """The operands that are small, and are read on the host."""
+    along_axis: ClassVar[tuple[str, ...]] = ()
+    """The operands that, if they have fewer axes than the data, lie along `axis`."""
+    unaligned: ClassVar[tuple[str, ...]] = ("q", "index", "out")
+    """The operands whose axes are not those of the data."""
+    needs_shape: ClassVar[bool] = False
+    """Whether it depends on the lengths of the axes, which a dask array may not know."""
     takes_out: ClassVar[bool] = False
     by_name: ClassVar[dict[str, type["Operation"]]] = {}
 
@@ -51,6 +63,24 @@ class Operation:
     @property
     def differentiable(self) -> tuple[str, ...]:
         return self.data
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether the results are counts or positions, through which no gradient flows."""
+        return False
+
+    @property
+    def needs_order(self) -> bool:
+        """False if the values are only counted."""
+        return True
+
+    def unit_for(self, operands: Operands) -> Any:
+        """The unit to compute in, if any of the data is a quantity. "" is for plain numbers."""
+        return unit_of(operands[self.data[0]])
+
+    def measures(self, operands: Operands) -> tuple[Measure | int, ...]:
+        """For each result. An integer is a power of the values."""
+        return (Measure.LEVEL,)
 
     def quickly(self, operands: Operands) -> Any:
         """The result of a compiled shortcut, or None."""

@@ -1,5 +1,6 @@
 """PyTorch tensors."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,33 @@ def _as_tensor(result: Any) -> Any:
     return torch.from_numpy(array)
 
 
+class _Export:
+    """DLPack without the checks of `Tensor.__dlpack__`, which take microseconds."""
+
+    __slots__ = ("tensor",)
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        self.tensor = tensor
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return torch.to_dlpack(self.tensor)
+
+
+def _view(x: torch.Tensor, is_written: bool) -> Array:
+    """Of a dense CPU tensor. After `Tensor.numpy`, it could never be resized again."""
+    if x.dtype is torch.bfloat16:
+        return _view(x.detach().view(torch.int16), is_written).view(dtypes.named("bfloat16"))
+    view = np.from_dlpack(_Export(x))
+    if not is_written:
+        return view
+    # NumPy takes this version of DLPack to be read-only.
+    interface = view.__array_interface__ | {"data": (view.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=view))
+
+
 class TorchTensors(CudaLibrary):
+    has_weak_lists = True
+
     @staticmethod
     def place_of(x: AnyArray) -> str:
         return "cpu" if x.is_cpu else str(x.device)
@@ -40,11 +67,14 @@ class TorchTensors(CudaLibrary):
                 f"{name} has a tangent, but nanstats has only reverse-mode gradients"
             )
         if x.layout is not torch.strided or x.is_nested:
-            raise TypeError(f"{name} must be a dense tensor")
+            raise TypeError(f"{name} must be a dense tensor, not a sparse or nested one")
         if name == "out" and x.is_inference() and not torch.is_inference_mode_enabled():
             raise ValueError("the tensor to fill is read-only outside inference mode")
         if name == "out" and any(n > 1 and not s for n, s in zip(x.shape, x.stride(), strict=True)):
             raise ValueError("the tensor to fill is read-only, because its elements share memory")
+
+    def detached(self, x: AnyArray) -> AnyArray:
+        return x.detach()
 
     def hand_over(self, name: str, x: AnyArray) -> Array:
         if x.requires_grad and torch.is_grad_enabled():
@@ -74,14 +104,10 @@ class TorchTensors(CudaLibrary):
     def upload(self, x: Array) -> AnyArray:
         return torch.from_numpy(x).to(self.device, non_blocking=self.device.type == "cuda")
 
-    def to_numpy(self, x: AnyArray) -> Array:
+    def to_numpy(self, x: AnyArray, is_written: bool = False) -> Array:
         """A view, if the tensor is on the CPU."""
-        view: Array
-        if x.dtype is torch.bfloat16:
-            view = self.to_numpy(x.resolve_neg().view(torch.int16)).view(dtypes.named("bfloat16"))
-        else:
-            view = x.numpy(force=True)
-        return view
+        self.dtype_of(x)  # It refuses what NumPy has no dtype for.
+        return _view(x.cpu().resolve_conj().resolve_neg(), is_written)
 
     @staticmethod
     def quickly(operation: Operation, operands: Operands) -> Any:
@@ -92,10 +118,14 @@ class TorchTensors(CudaLibrary):
             if type(x) is torch.Tensor:
                 if not x.is_cpu or x.requires_grad or forward_ad.unpack_dual(x).tangent is not None:
                     return None
-                try:
-                    views[name] = x.numpy()
-                except (RuntimeError, TypeError):  # It has no memory, or none that NumPy can read.
+                if x.is_neg() or x.is_conj():
                     return None
+                try:
+                    views[name] = _view(x, x is out)
+                except (BufferError, RuntimeError):  # It has no memory that NumPy can read.
+                    return None
+            elif name == "q":
+                views[name] = dtypes.as_weak(x)
         if (result := operation.quickly(views)) is None:
             return None
         if out is None:
@@ -114,9 +144,10 @@ class TorchTensors(CudaLibrary):
         for name, x in operands.items():
             if isinstance(x, torch.Tensor):
                 # The kernels do not know of a pending negation or conjugation.
-                operands[name] = (
-                    self.to_numpy(x) if self.place == "cpu" else x.resolve_neg().resolve_conj()
-                )
+                if self.place == "cpu":
+                    operands[name] = self.to_numpy(x, x is out)
+                else:
+                    operands[name] = x.resolve_neg().resolve_conj()
         if self.place == "cpu":
             result = NUMPY.call(operation, operands)
         else:

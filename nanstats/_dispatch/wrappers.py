@@ -1,12 +1,17 @@
 """Takes arrays out of their masks, units and subclasses, and dresses results the same way."""
 
+import sys
 from collections import deque
+from collections.abc import Iterable
 from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from nanstats._dispatch import columns, tables, units
+from nanstats._rules import dtypes
 from nanstats._rules.masks import as_masked
+from nanstats._rules.measures import Measure
 from nanstats._rules.space import Array
 
 _SEQUENCES = (list, tuple, deque)
@@ -24,16 +29,30 @@ class Unwrapped(NamedTuple):
     like: Any = None
     """The subclass instance or pint quantity."""
     unit: Any = None
-    """From astropy or pint."""
+    zone: Any = None
+
+    @classmethod
+    def of(cls, column: columns.Column) -> "Unwrapped":
+        return cls(column.values, column.nulls, zone=column.zone)
+
+    @property
+    def has_nulls(self) -> bool:
+        """Whether the mask is a table's. A null stands for NaN, also in a dtype that has none."""
+        return self.mask is not None and self.masked_like is None
+
+    def with_nan(self) -> Array:
+        """The values, with NaN for those that are masked."""
+        return self.values if self.mask is None else np.where(self.mask, np.nan, self.values)
 
 
-def is_pint(a: object) -> bool:
-    return hasattr(type(a), "m_as")
+def is_sparse(x: object) -> bool:
+    """Of SciPy, CuPy, JAX or the package `sparse`. pandas' sparse columns convert themselves."""
+    modules = type(x).__module__.split(".")
+    return "sparse" in modules and modules[0] != "pandas"
 
 
-def _astropy_unit(a: object) -> Any:
-    unit = getattr(a, "unit", None)
-    return unit if hasattr(type(unit), "physical_type") else None
+def has_unit(x: Any) -> bool:
+    return units.unit_of(x) is not None
 
 
 def _may_hold_wrappers(sequence: Any) -> bool:
@@ -41,22 +60,37 @@ def _may_hold_wrappers(sequence: Any) -> bool:
         if issubclass(kind, _SEQUENCES):
             if any(_may_hold_wrappers(item) for item in sequence if type(item) is kind):
                 return True
-        elif hasattr(kind, "__array__") and not issubclass(kind, _SCALARS):
+        elif (hasattr(kind, "__array__") or hasattr(kind, "shape")) and not issubclass(
+            kind, _SCALARS
+        ):
             return True
     return False
 
 
 def _stack(sequence: Any) -> Unwrapped:
     """Join frames whose masks and units `asanyarray` would drop."""
-    frames = [unwrap(item) for item in sequence]
+    frames = in_one_zone([unwrap(item) for item in sequence])
     first = next((frame for frame in frames if frame.unit is not None), Unwrapped(np.empty(0)))
     values = np.stack([in_unit(frame, first.unit) for frame in frames])
-    stacked = first._replace(values=values, mask=None, masked_like=None)
-    masked = [frame.masked_like for frame in frames if frame.mask is not None]
-    if not masked:
+    stacked = Unwrapped(values, like=first.like, unit=first.unit, zone=frames[0].zone)
+    if all(frame.mask is None for frame in frames):
         return stacked
     mask = [np.broadcast_to(f.mask is not None and f.mask, f.values.shape) for f in frames]
-    return stacked._replace(mask=np.stack(mask), masked_like=masked[0])
+    return stacked._replace(mask=np.stack(mask), masked_like=first_masked(frames))
+
+
+def first_masked(sources: list[Unwrapped]) -> Any:
+    return next((x.masked_like for x in sources if x.masked_like is not None), None)
+
+
+def in_one_zone(sources: list[Unwrapped]) -> list[Unwrapped]:
+    """Beside other values, times with a zone become objects, which know what they compare with."""
+    if len({source.zone is None for source in sources}) < 2:
+        return sources
+    return [
+        x if x.zone is None else x._replace(values=columns.in_zone(x.values, x.zone), zone=None)
+        for x in sources
+    ]
 
 
 def in_unit(source: Unwrapped, unit: Any) -> Any:
@@ -64,30 +98,25 @@ def in_unit(source: Unwrapped, unit: Any) -> Any:
         return source.values
     if source.unit is None:
         raise TypeError(f"cannot mix values in {unit} with values that have no unit")
-    if is_pint(source.like):
-        return type(source.like)(source.values, source.unit).m_as(unit)
-    return source.unit.to(unit, source.values)
+    return units.converted(source.values, source.like, source.unit, unit)
 
 
-def has_unit(x: Any) -> bool:
-    return is_pint(x) or _astropy_unit(x) is not None
-
-
-def with_power_of_unit(source: Unwrapped, power: int) -> Unwrapped:
-    """For a result whose unit is the values' to this power. With 0, it is a plain number."""
-    if source.unit is None or power == 1:
+def measured(source: Unwrapped, measure: Measure | int) -> Unwrapped:
+    """What dresses a result of this measure. An integer is a power of the values."""
+    if source.unit is None or measure is Measure.LEVEL:
         return source
-    if power == 0:
-        masked_like = None if source.mask is None else np.ma.masked
+    if measure is Measure.NUMBER:
+        masked_like = None if source.masked_like is None else np.ma.masked
         return Unwrapped(source.values, source.mask, masked_like)
-    unit = source.unit**power
-    if is_pint(source.like):
-        return source._replace(unit=unit)
-    from astropy.units import Quantity
-    from astropy.utils.masked import Masked
+    sample = units.sample_of(measure, source.like, source.unit)
+    unit = units.unit_of(sample)
+    if unit == source.unit and not units.is_quantity(source.like):  # A column stays one.
+        return source
+    if isinstance(source.masked_like, np.ma.MaskedArray) and units.is_astropy(unit):
+        from astropy.utils.masked import Masked
 
-    like = Quantity([], unit)
-    return source._replace(like=like, unit=unit, masked_like=Masked(like))
+        source = source._replace(masked_like=Masked(sample))
+    return source._replace(like=sample, unit=unit)
 
 
 def magnitude(x: Any, unit: Any) -> Any:
@@ -101,14 +130,67 @@ def _in_shape(mask: Any, shape: tuple[int, ...]) -> Array:
     return mask if fits else np.broadcast_to(mask, shape)
 
 
+def with_nulls(source: Unwrapped) -> Unwrapped:
+    """In an array of objects, `None` is missing too."""
+    if type(source.values) is not np.ndarray or source.values.dtype.kind != "O":
+        return source
+    values, nulls, _ = columns.of_objects(source.values)
+    if nulls is None:
+        return source
+    return source._replace(values=values, mask=nulls | (source.mask is not None and source.mask))
+
+
+def _unwrap_sequence(sequence: Any) -> Unwrapped:
+    if _may_hold_wrappers(sequence):
+        return _stack(sequence)
+    source = with_nulls(Unwrapped(np.asarray(sequence)))
+    if source.has_nulls:
+        return source._replace(values=columns.with_inferred_dtype(source.values))
+    return source
+
+
+def _as_array(a: Any) -> Any:
+    """NumPy takes whatever it does not understand for a single value."""
+    if is_sparse(a):
+        raise TypeError(f"a sparse {type(a).__name__} is not supported: make it dense first")
+    array = np.asanyarray(a)
+    if array.dtype.kind == "O" and not array.ndim and array is not a and a is not None:
+        is_ordered = any("__lt__" in vars(kind) for kind in type(a).__mro__[:-1])
+        if isinstance(a, Iterable) or not is_ordered or hasattr(type(a), "collect"):
+            raise TypeError(f"a {type(a).__name__} is not an array: convert it to one first")
+    return array
+
+
+def _contents(a: Any) -> Any:
+    """What a container holds, if its conversion to NumPy would drop a unit or a mask."""
+    xr = sys.modules.get("xarray")
+    if xr is not None and isinstance(a, (xr.DataArray, xr.Variable)):
+        a = a.data
+    if hasattr(getattr(a, "dtype", None), "ureg"):  # A column of pint-pandas.
+        return getattr(a, "array", a).quantity
+    if isinstance(a, np.ndarray) or not units.is_astropy(unit := units.unit_of(a)):
+        return a
+    from astropy.utils.masked import Masked
+
+    array = _as_array(a)  # Such as a CCDData.
+    quantity = units.quantity(np.ma.getdata(array), None, unit)
+    return Masked(quantity, np.ma.getmaskarray(array)) if np.ma.isMaskedArray(array) else quantity
+
+
 def unwrap(a: Any, /) -> Unwrapped:
     if type(a) is np.ndarray:
         return Unwrapped(a)
-    if is_pint(a):
-        return unwrap(a.magnitude)._replace(like=a, unit=a.units)
-    if isinstance(a, _SEQUENCES) and _may_hold_wrappers(a):
-        return _stack(a)
-    unit, a = _astropy_unit(a), np.asanyarray(a)
+    if type(a) is Unwrapped:
+        return a
+    if isinstance(a, _SEQUENCES):
+        return _unwrap_sequence(a)
+    if not isinstance(a, (np.ndarray, float, int)):
+        a = _contents(a)
+        if units.is_pint(a):
+            return unwrap(a.magnitude)._replace(like=a, unit=a.units)
+        if tables.is_table(a):
+            return Unwrapped.of(tables.read(a))
+    unit, a = units.unit_of(a), _as_array(a)
     if isinstance(a, np.ma.MaskedArray):
         inner = unwrap(a.view(np.ndarray) if unit is not None else np.ma.getdata(a))
     elif hasattr(a, "unmasked"):  # astropy's masked arrays
@@ -134,7 +216,9 @@ def _as_subclass(result: Array, like: Any) -> Any:
 
 def _as_masked(result: Any, mask: Array, like: Any) -> Any:
     if not isinstance(like, np.ma.MaskedArray):
-        return like.from_unmasked(result, mask)
+        from astropy.utils.masked import Masked
+
+        return Masked(result, mask)
     masked = as_masked(result, mask, like)
     if mask.ndim == 0 or type(like) is np.ma.MaskedArray or like is np.ma.masked:
         return masked
@@ -146,18 +230,32 @@ def _as_masked(result: Any, mask: Array, like: Any) -> Any:
 
 def rewrap(source: Unwrapped, result: Array, is_empty: Array | None) -> Any:
     """`result` as the input's type, masked where `is_empty`; a scalar if it has no axes."""
+    masked_like = source.masked_like
+    if is_empty is not None and masked_like is None:  # A null is NaN, if the dtype has that.
+        masked_like = np.ma.masked
+        if dtypes.has_nan(result.dtype):
+            np.copyto(result, dtypes.nan_of(result.dtype), where=is_empty)
+        if dtypes.has_nan(result.dtype) or not is_empty.any():
+            is_empty = None
+    if source.zone is not None and result.dtype.kind == "M":
+        result = columns.in_zone(result, source.zone)
     wrapped = _as_subclass(result, source.like)
     if is_empty is not None:
-        mask = _in_shape(is_empty, result.shape).copy()
-        wrapped = _as_masked(wrapped, mask, source.masked_like)
-    return type(source.like)(wrapped, source.unit) if is_pint(source.like) else wrapped
+        wrapped = _as_masked(wrapped, _in_shape(is_empty, result.shape).copy(), masked_like)
+    # A column's scalar is a plain number.
+    if units.is_pint(source.like) or (source.unit is not None and isinstance(wrapped, np.number)):
+        return units.quantity(wrapped, source.like, source.unit)
+    return wrapped
 
 
 def store(out: Any, wrapped: Any, unit: Any) -> None:
     """Copy a wrapped result into `out`, with its mask and its unit if `out` can have them."""
-    if unit is not None and _astropy_unit(out) not in (None, unit) and not hasattr(out, "to_value"):
-        raise ValueError(f"out has the unit {out.unit}, but the result has {unit}")
+    is_quantity = units.is_quantity(out)
+    if unit is not None and units.unit_of(out) not in (None, unit) and not is_quantity:
+        raise ValueError(f"out has the unit {units.unit_of(out)}, but the result has {unit}")
     if hasattr(out, "mask"):
         out[...] = wrapped
-    else:
-        np.copyto(out, wrapped if hasattr(out, "to_value") else unwrap(wrapped).values, "unsafe")
+        return
+    if is_quantity:  # An assignment is checked against the range of a class such as Latitude.
+        np.empty_like(out, wrapped.dtype, shape=np.shape(wrapped))[...] = wrapped
+    np.copyto(out, wrapped if is_quantity else unwrap(wrapped).values, "unsafe")

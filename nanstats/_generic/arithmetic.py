@@ -18,7 +18,11 @@ def locate(
 ) -> tuple[AnyArray, AnyArray, AnyArray]:
     """The lower and upper rank, not yet clipped to the ends, and the weight of the upper."""
     n = xp.astype(counts, q.dtype)
-    rank = (n - method.shrink) * q + (method.alpha + q * method.slope) - method.lag
+    product = (n - method.shrink) * q
+    if method.splitter != 1:
+        split = product * method.splitter
+        product = xp.where(split < 2.0**50, split - (split - product), product)
+    rank = product + (method.alpha + q * method.slope) - method.lag
     whole = rank // 1
     t = part = rank - whole
     if method.beyond != FRACTION:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nanstats._generic.table import filler
 from nanstats._rules import dtypes
+from nanstats._rules.missing import filler
 from nanstats._rules.request import Compute, Groups, Request
 from nanstats._rules.space import AnyArray, Array, Space
 
@@ -28,10 +28,12 @@ def groups(
 ) -> AnyArray:
     xp, (axis,), (labels, count) = space.xp, request.axes, grouping
     head, tail = tuple(values.shape[:axis]), tuple(values.shape[axis + 1 :])
-    sizes = np.bincount(np.maximum(labels, -1) + 1, minlength=count + 1)
+    # One copy serves throughout, since another thread may change the labels. NumPy sorts narrow
+    # integers much faster.
+    labels = labels.clip(-1, count - 1).astype(np.min_scalar_type(-count - 1))
+    sizes = np.bincount(labels + 1, minlength=count + 1)
     starts, sizes = np.cumsum(sizes)[:-1], sizes[1:]
-    # NumPy sorts narrow integers much faster.
-    order = np.argsort(np.maximum(labels, -1).astype(np.min_scalar_type(-count - 1)), kind="stable")
+    order = np.argsort(labels, kind="stable")
 
     def reduced(batch: Array) -> AnyArray:
         offsets = np.arange(sizes[batch[-1]])

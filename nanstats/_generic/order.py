@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from nanstats._generic import arithmetic
-from nanstats._generic.table import Table, filler
+from nanstats._generic.table import Table
 from nanstats._rules import dtypes
 from nanstats._rules.messages import BAD_WEIGHTS_MESSAGE
+from nanstats._rules.missing import filler
 from nanstats._rules.request import Neighbours, Outcome, Request
 from nanstats._rules.space import AnyArray, Array, Space
 

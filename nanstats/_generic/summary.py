@@ -1,15 +1,30 @@
 """Sums, moments and extremes."""
 
 import math
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
-from nanstats._generic.table import Table, filler
+from nanstats._generic.table import Table
 from nanstats._rules import dtypes
-from nanstats._rules.missing import missing
+from nanstats._rules.missing import filler, missing
 from nanstats._rules.request import Outcome, Summary
-from nanstats._rules.space import AnyArray, Space
+from nanstats._rules.space import AnyArray, Array, Space
+
+
+def mean_of_ticks(wrapped: Array, rough: Array, counts: Array, dtype: dtypes.DType) -> Array:
+    """The exact mean of times, from the sums of their ticks modulo 2**64 and in float64.
+
+    The second gives a mean so near that the total distance from it fits the first.
+    """
+    counts, limit = np.maximum(counts, 1), np.nextafter(2.0**63, 0)
+    near = np.clip(rough / counts, -limit, limit).astype(np.int64)
+    step, rest = np.divmod(wrapped - near * counts, counts)
+    mean = near + step
+    if dtype.kind == "m":  # NumPy rounds a timedelta towards zero.
+        mean = mean + ((mean < 0) & (rest > 0))
+    return np.asarray(mean).view(dtype)
 
 
 class _Reducer:
@@ -17,7 +32,8 @@ class _Reducer:
 
     def __init__(self, space: Space, values: AnyArray, request: Summary) -> None:
         self.space, self.xp, self.values, self.request = space, space.xp, values, request
-        self.given, self.missing = space.dtype_of(values), missing(space, values, request)
+        self.given = space.dtype_of(values)
+        self.missing: AnyArray = missing(space, values, request)
         self.over: dict[str, Any] = {"axis": request.axes, "keepdims": True}
         self.shape = tuple(1 if i in request.axes else n for i, n in enumerate(values.shape))
         self.length = math.prod(values.shape[axis] for axis in request.axes)
@@ -43,7 +59,7 @@ class _Reducer:
         return self.xp.sum(self.filled(x), dtype=self.space.own_dtype(dtype), **self.over)
 
     def wide(self) -> dtypes.DType:
-        if self.given.kind == self.request.dtype.kind == "m":
+        if self.given.kind == self.request.dtype.kind in "mM":
             return np.promote_types(self.given, self.request.dtype)
         if self.given.kind in "mMO":
             return dtypes.selected_dtype(self.given)
@@ -55,7 +71,7 @@ class _Reducer:
             return np.asarray(
                 total / np.fromiter(np.where(by > 0, by, 1).flat, object).reshape(by.shape), object
             )
-        return total / (by if self.given.kind == "m" else self.space.cast(by, self.wide()))
+        return total / self.space.cast(by, self.wide())
 
     def rescaled(self) -> tuple[AnyArray, AnyArray]:
         """The values in a unit in which neither they nor their squares overflow, and that unit."""
@@ -66,7 +82,26 @@ class _Reducer:
         unit = xp.where(largest > 1e140, xp.full_like(largest, 2.0**-600), 1)
         return self.values * unit, self.space.cast(unit, dtypes.real_dtype(wide))
 
+    def mean_of_times(self) -> AnyArray:
+        dtype = self.wide()
+        ticks = self.filled(self.values.astype(dtype, copy=False).view(np.int64))
+        wrapped, rough = (np.sum(ticks, dtype=one, **self.over) for one in (np.int64, np.float64))
+        return mean_of_ticks(wrapped, rough, self.counts, dtype)
+
+    def mean_of_objects(self) -> AnyArray:
+        """Those that are points in time, or periods, cannot be added to each other or to 0."""
+        present = self.values[~self.missing]
+        if not present.size or isinstance(origin := present[0], Number):
+            return self.divided(self.total(self.values, self.given), self.counts)
+        origin = np.array([origin], object).reshape(())
+        gaps: Array = np.asarray(np.where(self.missing, origin, self.values) - origin, self.given)
+        return origin + self.divided(np.asarray(np.sum(gaps, **self.over), object), self.counts)
+
     def moment(self) -> AnyArray:
+        if self.request.statistic == "mean" and self.given.kind in "mM":
+            return self.mean_of_times()
+        if self.request.statistic == "mean" and self.given.kind == "O":
+            return self.mean_of_objects()
         request, wide, (values, unit) = self.request, self.wide(), self.rescaled()
         result = self.total(values, wide)
         if request.statistic != "sum":

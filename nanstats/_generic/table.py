@@ -2,20 +2,9 @@
 
 import math
 
-import numpy as np
-
-from nanstats._rules import dtypes
 from nanstats._rules.missing import left_out
 from nanstats._rules.request import Request, Slicing
 from nanstats._rules.space import AnyArray, Space
-
-
-def filler(space: Space, request: Slicing) -> AnyArray:
-    """The result of a slice without one."""
-    dtype = request.dtype
-    if dtypes.has_nan(dtype):
-        return space.from_numpy(np.array("NaT" if dtype.kind in "mM" else np.nan, dtype))
-    return space.from_numpy(np.zeros((), dtype) if request.nodata is None else request.nodata)
 
 
 class Table:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nanstats._generic.table import filler
 from nanstats._rules import dtypes
+from nanstats._rules.missing import filler
 from nanstats._rules.request import Compute, Request, Summary, Windows
 from nanstats._rules.space import HOST, AnyArray, Array, Space
 
@@ -19,7 +19,11 @@ def _boxes(box: Box, sizes: tuple[int, ...], most: int, is_copied: bool) -> Iter
     """Halves the first axes first, so that rows stay long."""
     least = [1 if is_copied else 2 * size for size in sizes]
     axis = next((i for i, span in enumerate(box) if len(span) > least[i]), None)
-    if axis is None or math.prod(map(len, box)) * (math.prod(sizes) if is_copied else 1) <= most:
+    held = math.prod(map(len, box)) * math.prod(sizes)
+    if not is_copied:  # Only the padded part is held. Some padding is worth fewer calls.
+        padded = math.prod(len(span) + size - 1 for span, size in zip(box, sizes, strict=True))
+        held = max(math.prod(map(len, box)), padded // 2)
+    if axis is None or held <= most:
         yield box
         return
     for half in box[axis][: len(box[axis]) // 2], box[axis][len(box[axis]) // 2 :]:

@@ -4,10 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from nanstats._rules.limits import MAX_QUANTILES
+
 DType = np.dtype[Any]
 
 STATISTICS = ("count", "sum", "mean", "var", "std", "min", "max", "argmin", "argmax")
 _USER_DEFINED = 2
+
+
+class WeakNumbers(list[Any]):
+    """Python numbers as `q` that, like a single one, do not widen the result."""
+
+
+def as_weak(q: Any) -> Any:
+    """`q` as `WeakNumbers`, if it is a sequence of Python numbers or of such sequences."""
+    if type(q) not in (list, tuple, range) or len(q) > MAX_QUANTILES:
+        return q
+    is_weak = all(type(one) in (int, float) or type(as_weak(one)) is WeakNumbers for one in q)
+    return WeakNumbers(q) if is_weak else q
 
 
 def is_bfloat16(dtype: DType) -> bool:
@@ -48,6 +62,11 @@ def interpolated_dtype(values: DType, q: DType | None) -> DType:
     return selected_dtype(values) if kind(values) in "fc" else np.dtype(np.float64)
 
 
+def shown_dtype(computed: DType, values: DType, q: Any) -> DType:
+    """For `WeakNumbers`, a quantile is computed as NumPy does for a list, and then rounded."""
+    return selected_dtype(values) if type(q) is WeakNumbers and kind(values) == "f" else computed
+
+
 def real_dtype(dtype: DType) -> DType:
     return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
 
@@ -66,6 +85,16 @@ def summary_dtype(statistic: str, values: DType) -> DType:
 def has_nan(dtype: DType) -> bool:
     """Whether the dtype has a NaN or a NaT."""
     return kind(dtype) in "fcmMO"
+
+
+def nan_of(dtype: DType) -> Any:
+    """A 0-d array of NaN or NaT."""
+    return np.array("NaT" if dtype.kind in "mM" else np.nan, dtype)
+
+
+def significant_bits(dtype: DType) -> int:
+    """Of a float."""
+    return 8 if is_bfloat16(dtype) else int(np.finfo(dtype).nmant) + 1
 
 
 def has_keys(dtype: DType) -> bool:

@@ -12,6 +12,10 @@ class Method(NamedTuple):
     the upper neighbour depends on the rank's fractional part: 0 below `threshold`,
     `tie_even` or `tie_odd` at it (by the parity of the whole part), and `beyond` above
     it, where `FRACTION` stands for the fractional part itself.
+
+    A `splitter` of ``2**k + 1`` rounds the last k bits off the product with ``q`` (Veltkamp's
+    method), as NumPy's arithmetic does for a float32 or float16 ``q``. So ``10 * float32(0.1)``
+    is 1. A product is left alone if the remaining bits could not hold an eighth of a rank.
     """
 
     shrink: float = 0
@@ -22,11 +26,16 @@ class Method(NamedTuple):
     tie_even: float = 0
     tie_odd: float = 0
     beyond: float = FRACTION
+    splitter: float = 1
 
     @property
     def interpolates(self) -> bool:
         """Whether a result can lie between two of the values."""
         return not {self.tie_even, self.tie_odd, self.beyond} <= {0, 1}
+
+    def in_precision(self, bits: int) -> "Method":
+        """For a q that has so many significant bits, which are fewer than a double's."""
+        return self._replace(splitter=2.0 ** (53 - bits) + 1)
 
 
 def _plotting_position(alpha: float, beta: float) -> Method:

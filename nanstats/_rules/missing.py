@@ -3,6 +3,8 @@
 import operator
 from functools import reduce
 
+import numpy as np
+
 from nanstats._rules import dtypes
 from nanstats._rules.request import Slicing
 from nanstats._rules.space import AnyArray, Space
@@ -22,3 +24,11 @@ def missing(space: Space, values: AnyArray, request: Slicing) -> AnyArray | None
     if not dtypes.has_nan(space.dtype_of(values)):
         return others
     return values != values if others is None else others | (values != values)
+
+
+def filler(space: Space, request: Slicing) -> AnyArray:
+    """The result of a slice without one."""
+    dtype = request.dtype
+    if dtypes.has_nan(dtype):
+        return space.from_numpy(dtypes.nan_of(dtype))
+    return space.from_numpy(np.zeros((), dtype) if request.nodata is None else request.nodata)

@@ -6,7 +6,7 @@ namespace {
 
 // The fields of `Method` in methods.py, which explains them.
 struct Method {
-    double shrink, alpha, slope, lag, threshold, tie_even, tie_odd, beyond;
+    double shrink, alpha, slope, lag, threshold, tie_even, tie_odd, beyond, splitter;
 };
 
 // Two 0-based ranks and the weight of the upper one.
@@ -20,7 +20,9 @@ RULE double clip_rank(double rank, double n) {
 }
 
 RULE Position locate(const Method m, double n, double q) {
-    double rank = (n - m.shrink) * q + (m.alpha + q * m.slope) - m.lag;
+    double product = (n - m.shrink) * q, split = product * m.splitter;
+    product = split < 0x1p50 ? split - (split - product) : product;
+    double rank = product + (m.alpha + q * m.slope) - m.lag;
     double whole = floor(rank), part = rank - whole;
     double tie = 2 * floor(whole / 2) == whole ? m.tie_even : m.tie_odd;
     double beyond = m.beyond < 0 ? part : m.beyond;

@@ -10,6 +10,18 @@ cdef extern from "<sys/mman.h>":
     """
     void prefer_huge_pages(void* start, size_t size) noexcept nogil
 
+# Each thread's reserve spares small calls a malloc. It is not on the stack, because a call must
+# run in a thread that has only 64 KiB of that.
+cdef extern from *:
+    """
+    struct Reserve { bool is_lent; char memory[36 << 10]; };
+    static thread_local Reserve thread_reserve;
+    """
+    ctypedef struct Reserve:
+        bint is_lent
+        char[1] memory
+    Reserve thread_reserve
+
 ctypedef Py_ssize_t index_t
 
 ctypedef fused key_t:
@@ -37,7 +49,6 @@ ctypedef fused item_t:
 cdef enum:
     CACHE_LINE = 64
     HUGE_PAGE = 2 << 20
-    STACK_BYTES = 24 << 10
     MOST_WORDS = 8  # Of 64 bits, in a vector.
     # Bytes after an array of keys that a kernel may read or overwrite.
     SLACK = 16 * VEC_BYTES
@@ -104,12 +115,20 @@ cdef struct Pool:
     Call* call
     void* newest
     bint failed
-    char* free  # Optional memory of the owner's, used first: it spares small calls a malloc.
+    Reserve* reserve  # Optional. It is used first.
     index_t free_bytes
 
 
 cdef inline Pool new_pool(Call* call) noexcept nogil:
     return Pool(call, NULL, False, NULL, 0)
+
+
+cdef inline Pool pool_with_reserve(Call* call) noexcept nogil:
+    cdef Reserve* reserve = &thread_reserve
+    if reserve.is_lent:  # A signal handler has called nanstats from within a call.
+        return new_pool(call)
+    reserve.is_lent = True
+    return Pool(call, NULL, False, reserve, sizeof(reserve.memory))
 
 
 cdef void* allocate(Pool* pool, index_t size) noexcept nogil:
@@ -118,7 +137,7 @@ cdef void* allocate(Pool* pool, index_t size) noexcept nogil:
     size += CACHE_LINE + SLACK
     if size <= pool.free_bytes:
         pool.free_bytes -= size
-        return <void*>round_up(<index_t>(pool.free + pool.free_bytes), CACHE_LINE)
+        return <void*>round_up(<index_t>(pool.reserve.memory + pool.free_bytes), CACHE_LINE)
     block = <void**>PyMem_RawMalloc(sizeof(void*) + size)
     if block == NULL:
         pool.failed = True
@@ -138,6 +157,8 @@ cdef void* allocate_zeros(Pool* pool, index_t size) noexcept nogil:
 
 cdef void release(Pool* pool) noexcept nogil:
     cdef void* block
+    if pool.reserve != NULL:
+        pool.reserve.is_lent = False
     while pool.newest != NULL:
         block = pool.newest
         pool.newest = (<void**>block)[0]

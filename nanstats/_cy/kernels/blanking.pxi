@@ -70,4 +70,4 @@ def blank(tuple operands, double nodata, /):
         arrays[i], dtypes[i] = <void*>operands[i], <void*>dtype if i < IS_SHOWN else NULL
         flags[i] = (OUTPUT_FLAGS if i == BLANKED else INPUT_FLAGS) | ALIGNED_FLAG
     iterate(&b.iteration, new_iterator(count, arrays, flags, dtypes), blank_some, dtype.itemsize,
-            MOST_ITERATORS, BLANKED)
+            MOST_ITERATORS, BLANKED, False)

@@ -37,7 +37,7 @@ cdef index_t longest_medium(const Job* job) noexcept nogil:
 cdef void run_kernel(Job* job) noexcept nogil:
     cdef int bits = job.source.bits
     cdef bint tiny = job.robust == NULL and is_tiny(job)
-    if job.weights.planes[VALUES].data != NULL:
+    if job.weights != NULL:
         reduce_weighted(job)
     elif tiny and bits <= 32:
         reduce_tiny_slice(job, <int32_t*>NULL)
@@ -64,7 +64,7 @@ cdef void run_kernel(Job* job) noexcept nogil:
 cdef inline double estimate_seconds(const Job* job) noexcept nogil:
     """Roughly, on one thread."""
     cdef double per_item = 0.25 if job.source.bits == 64 else 0.125
-    if job.weights.planes[VALUES].data != NULL:
+    if job.weights != NULL:
         per_item = 5
     elif job.robust != NULL:
         per_item = 1.5
@@ -103,8 +103,7 @@ cdef void set_quantiles(Job* job, Quantile* quantiles, const double* q, index_t 
 
 
 cdef void set_values(Job* job, AxisOrder* kept, cnp.ndarray values, uint64_t axes,
-                     cnp.ndarray shown, cnp.ndarray hidden, cnp.ndarray weights,
-                     bint in_order) noexcept:
+                     cnp.ndarray shown, cnp.ndarray hidden, bint in_order) noexcept:
     """`axes` has a bit for each reduced axis. The other arrays are None or shaped as `values`."""
     cdef AxisOrder reduced
     # Order within a slice matters only to the sum of weights and to positions.
@@ -113,16 +112,23 @@ cdef void set_values(Job* job, AxisOrder* kept, cnp.ndarray values, uint64_t axe
     order_axes(kept, values, ~axes, True)
     order_axes(&reduced, values, axes, not in_order)
     describe(&job.source, values)
-    if weights is not None:
-        describe(&job.weights, weights)
     plan_operand(&job.source.planes[VALUES], values, kept, &reduced, flip_like)
     plan_operand(&job.source.planes[SHOWN], shown, kept, &reduced, flip_like)
     plan_operand(&job.source.planes[HIDDEN], hidden, kept, &reduced, flip_like)
-    plan_operand(&job.weights.planes[VALUES], weights, kept, &reduced, flip_like)
     job.slices = job.source.planes[VALUES].slices.size
     job.length = job.source.planes[VALUES].positions.size
     job.is_empty, job.any_empty, job.robust = <uint8_t*>NULL, False, <Robust*>NULL
-    job.centers = NULL
+    job.centers, job.weights = <double*>NULL, <Source*>NULL
+
+
+cdef void set_weights(Job* job, Source* source, cnp.ndarray weights, const AxisOrder* kept,
+                      uint64_t axes) noexcept:
+    """Follows a `set_values` that kept the positions in order."""
+    cdef AxisOrder reduced
+    order_axes(&reduced, weights, axes, False)
+    describe(source, weights)
+    plan_operand(&source.planes[VALUES], weights, kept, &reduced, NULL)
+    job.weights = source
 
 
 cdef cnp.ndarray new_result(cnp.dtype dtype, index_t rows, cnp.ndarray values,
@@ -164,10 +170,10 @@ cdef void set_result(Job* job, cnp.dtype dtype, char* data) noexcept:
 
 
 cdef uint64_t set_slices(Job* job, AxisOrder* kept, cnp.ndarray values, request, nodata_bits,
-                         cnp.ndarray weights=None, bint in_order=False) except? 0:
+                         bint in_order=False) except? 0:
     """From what all requests have. Returns the bits of the reduced axes."""
     cdef uint64_t axes = sum([1 << axis for axis in request.axes])
-    set_values(job, kept, values, axes, request.where, request.mask, weights, in_order)
+    set_values(job, kept, values, axes, request.where, request.mask, in_order)
     job.source.has_nodata = nodata_bits is not None
     job.source.nodata = nodata_bits or 0
     return axes
@@ -202,9 +208,12 @@ def quantiles(cnp.ndarray values, request, nodata_bits):
     """
     cdef Job job
     cdef AxisOrder kept
-    cdef uint64_t axes = set_slices(&job, &kept, values, request, nodata_bits, request.weights,
+    cdef uint64_t axes = set_slices(&job, &kept, values, request, nodata_bits,
                                     request.weights is not None)
     cdef cnp.ndarray result, is_empty = None
+    cdef Source weights
+    if request.weights is not None:
+        set_weights(&job, &weights, request.weights, &kept, axes)
     _kept_alive = set_request(&job, request)
     result = new_result(request.dtype, job.n_quantiles * (1 + request.as_neighbours), values,
                         &kept, axes)
@@ -223,7 +232,7 @@ cdef Quantile[2] both_ends = [Quantile(0, 0), Quantile(1, 1)]
 cdef void set_robust(Job* job, const Robust* options) noexcept:
     """Asking for both ends has each slice sorted wholly."""
     job.quantiles, job.n_quantiles, job.robust = &both_ends[0], 2, options
-    job.method, job.median = Method(1, 0, 0, 0, 0, 0, 0, 0), False
+    job.method, job.median = Method(1, 0, 0, 0, 0, 0, 0, 0, 1), False
 
 
 def robust(cnp.ndarray values, request, nodata_bits):

@@ -152,7 +152,7 @@ def extremes(cnp.ndarray x1, cnp.ndarray x2, out, where, cnp.dtype dtype, bint g
     set_comparison(&c, dtype, greater, where is not None)
     # NumPy 2.4 leaves part of a masked iterator's copy unset, and crashes on freeing it.
     made = iterate(&c.iteration, new_iterator(WHERE + c.has_where, arrays, flags, dtypes), compare,
-                   c.itemsize, 1 if c.has_where else MOST_ITERATORS, CHOSEN)
+                   c.itemsize, 1 if c.has_where else MOST_ITERATORS, CHOSEN, out is not None)
     return made if out is None else out
 
 

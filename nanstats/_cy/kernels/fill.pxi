@@ -1,5 +1,7 @@
 # index_fill. NumPy's own indexing uses one thread, and does not follow the order in memory.
 
+from numpy import bincount
+
 cdef struct Pair:
     uint64_t first, second
 
@@ -120,6 +122,8 @@ cpdef fill(cnp.ndarray target, cnp.ndarray source, cnp.ndarray index, int axis, 
     cdef index_t bytes = cnp.PyArray_NBYTES(target)
     cdef double seconds = bytes * 5e-11
     cdef int other
+    if cnp.PyArray_SIZE(index) > cnp.PyArray_DIM(target, axis):  # Repeats would multiply the work.
+        index = <cnp.ndarray>bincount(index).nonzero()[0].copy()
     f.data, f.itemsize = cnp.PyArray_BYTES(target), cnp.PyArray_ITEMSIZE(target)
     f.index, f.indices = <const index_t*>cnp.PyArray_DATA(index), cnp.PyArray_SIZE(index)
     f.stride, f.value = cnp.PyArray_STRIDE(target, axis), cnp.PyArray_BYTES(value)
@@ -144,4 +148,6 @@ cpdef fill(cnp.ndarray target, cnp.ndarray source, cnp.ndarray index, int axis, 
         if fills_columns(&f):
             f.task_size = round_up(f.task_size, f.indices * f.inner.size)
     begin_call(&f.call, seconds)
+    if source is None:
+        defer_signals(&f.call)
     run_tasks(&f.call, seconds, ceil_div(f.size, f.task_size), work_on_filling, &f)

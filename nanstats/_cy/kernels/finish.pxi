@@ -145,14 +145,17 @@ cdef void report_empty(Job* job, Span slices, const double* valid) noexcept nogi
             job.is_empty[slices.start + i] = valid[i] == 0
 
 
+cdef enum:
+    QUEUE_LENGTH = 64
+
 # Results of single slices, which wait here until there are enough to finish together.
 cdef struct Queue:
     index_t count
-    int64_t low[BATCH]
-    int64_t high[BATCH]
-    double fraction[BATCH]
-    double valid[BATCH]
-    char* to[BATCH]
+    int64_t low[QUEUE_LENGTH]
+    int64_t high[QUEUE_LENGTH]
+    double fraction[QUEUE_LENGTH]
+    double valid[QUEUE_LENGTH]
+    char* to[QUEUE_LENGTH]
 
 
 cdef inline void scatter(const Queue* queue, const item_t* results, index_t offset) noexcept nogil:
@@ -162,7 +165,7 @@ cdef inline void scatter(const Queue* queue, const item_t* results, index_t offs
 
 
 cdef void flush_queue(const Job* job, Queue* queue) noexcept nogil:
-    cdef uint64_t[BATCH] results
+    cdef uint64_t[QUEUE_LENGTH] results
     cdef index_t upper
     for upper in range(2 if job.upper_offset else 1):
         finish_once(job, results, queue.count, &queue.high[0] if upper else &queue.low[0],
@@ -184,7 +187,7 @@ cdef inline void enqueue(const Job* job, Queue* queue, char* to, int64_t low, in
     queue.low[i], queue.high[i], queue.fraction[i], queue.valid[i] = low, high, fraction, valid
     queue.to[i] = to
     queue.count += 1
-    if queue.count == BATCH:
+    if queue.count == QUEUE_LENGTH:
         flush_queue(job, queue)
 
 

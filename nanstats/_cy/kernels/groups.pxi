@@ -30,10 +30,17 @@ cdef inline Span part_of_series(const Grouping* g, index_t part) noexcept nogil:
     return Span(start, g.job.length * (part + 1) // g.parts - start)
 
 
-cdef inline void count_labels(const label_t* labels, index_t n, index_t* sizes) noexcept nogil:
+cdef inline index_t group_of(const label_t* label, index_t groups) noexcept nogil:
+    """-1 for none. Another thread may have changed the label since it was validated."""
+    cdef index_t group = atomic_get(label)
+    return group if <size_t>group < <size_t>groups else -1
+
+
+cdef inline void count_labels(const label_t* labels, index_t n, index_t groups,
+                              index_t* sizes) noexcept nogil:
     cdef index_t i
     for i in range(n):
-        sizes[max(labels[i], -1)] += 1
+        sizes[group_of(labels + i, groups)] += 1
 
 
 cdef void work_on_label_counts(void* work, Tasks* tasks) noexcept nogil:
@@ -44,9 +51,9 @@ cdef void work_on_label_counts(void* work, Tasks* tasks) noexcept nogil:
     while claim(tasks, &part):
         mine, sizes = part_of_series(g, part), g.starts + part * (g.groups + 1) + 1
         if g.has_wide_labels:
-            count_labels(<const int64_t*>g.labels + mine.start, mine.count, sizes)
+            count_labels(<const int64_t*>g.labels + mine.start, mine.count, g.groups, sizes)
         else:
-            count_labels(<const int32_t*>g.labels + mine.start, mine.count, sizes)
+            count_labels(<const int32_t*>g.labels + mine.start, mine.count, g.groups, sizes)
 
 
 cdef void sizes_to_starts(Grouping* g) noexcept nogil:
@@ -61,16 +68,18 @@ cdef void sizes_to_starts(Grouping* g) noexcept nogil:
         g.longest = max(g.longest, total - first if group else 0)
 
 
-cdef inline void scatter_keys(const label_t* labels, const wide_t* keys, index_t n,
-                              index_t* cursors, wide_t* to, Lookahead* ahead) noexcept nogil:
-    cdef index_t label, stint, i
+cdef inline void scatter_keys(const Grouping* g, const label_t* labels, const wide_t* keys,
+                              index_t n, index_t* cursors, wide_t* to,
+                              Lookahead* ahead) noexcept nogil:
+    cdef index_t groups = g.groups, last = g.job.length - 1, group, at, stint, i
     for stint in range(ceil_div(n, 2 * STINT)):
         worked(ahead, STINT)
         for i in range(stint * 2 * STINT, min(n, (stint + 1) * 2 * STINT)):
-            label = max(labels[i], -1)
-            prefetch(<char*>(to + cursors[label]) + CACHE_LINE)
-            to[cursors[label]] = keys[i]
-            cursors[label] += 1
+            group = group_of(labels + i, groups)
+            at = cursors[group]
+            prefetch(<char*>(to + at) + CACHE_LINE)
+            # A group overflows if the labels have changed since they were counted.
+            to[min(at, last)], cursors[group] = keys[i], at + 1
 
 
 # A worker's memory.
@@ -106,10 +115,10 @@ cdef void scatter_part(Grouping* g, Grouper* w, Span series, index_t part,
         for i in range(series.count):
             encode_row(&g.job.source, &block, i, some.count, keys)
             if g.has_wide_labels:
-                scatter_keys(<const int64_t*>g.labels + some.start, keys, some.count,
+                scatter_keys(g, <const int64_t*>g.labels + some.start, keys, some.count,
                              w.cursors + i * places + 1, to + i * g.job.length, &w.ahead)
             else:
-                scatter_keys(<const int32_t*>g.labels + some.start, keys, some.count,
+                scatter_keys(g, <const int32_t*>g.labels + some.start, keys, some.count,
                              w.cursors + i * places + 1, to + i * g.job.length, &w.ahead)
         if interrupted(&g.job.call, batch):
             return
@@ -201,13 +210,13 @@ cdef void run_grouping(Grouping* g, wide_t* tag) noexcept nogil:
 def grouped(cnp.ndarray values, request, nodata_bits, cnp.ndarray labels, cnp.ndarray result):
     """Fill `result`, which is contiguous: an axis for q, the kept ones, and one for the groups.
 
-    The labels are contiguous, of 32 or 64 bits, and in range. The kept axes of the values are in
+    The labels are contiguous, and of 32 or 64 bits. The kept axes of the values are in
     the order of their memory, and `exact_key_bytes` can serve them.
     """
     cdef Grouping g
     cdef AxisOrder kept
     cdef const Source* source = &g.job.source
-    set_slices(&g.job, &kept, values, request, nodata_bits, None, True)
+    set_slices(&g.job, &kept, values, request, nodata_bits, True)
     _kept_alive = set_request(&g.job, request)
     set_result(&g.job, request.dtype, cnp.PyArray_BYTES(result))
     g.labels, g.has_wide_labels = cnp.PyArray_DATA(labels), labels.itemsize == 8

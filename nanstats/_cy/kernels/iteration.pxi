@@ -74,13 +74,15 @@ cdef void work_on_iteration(void* work, Tasks* tasks) noexcept nogil:
 
 
 cdef iterate(Iteration* it, Iterator* iterator, Loop loop, index_t itemsize, int most_threads,
-             int result):
-    """Closes the iterator, and returns its operand numbered `result`."""
+             int result, bint is_users):
+    """Closes the iterator, and returns its operand numbered `result`, which may be the user's."""
     cdef index_t i
     it.iterators[0], it.iterators_made, it.iterators_taken, it.loop = iterator, 1, 0, loop
     try:
         array = array_of(iterator, result)
         begin_iteration(it, iteration_size(iterator), itemsize)
+        if is_users:
+            defer_signals(&it.call)
         try:
             while it.iterators_made < min(it.call.threads, most_threads):
                 it.iterators[it.iterators_made] = copy_iterator(iterator)

@@ -20,7 +20,8 @@ cdef struct Robust:
 
 cdef struct Job:
     Call call
-    Source source, weights
+    Source source
+    const Source* weights  # Optional.
     index_t slices, length
 
     const Quantile* quantiles  # Ascending.
@@ -56,7 +57,7 @@ cdef struct Ranks:
 
 
 cdef inline Method as_method(tuple row) except *:
-    return Method(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7])
+    return Method(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8])
 
 
 cdef Method median_method = as_method(tuple(MEDIAN))

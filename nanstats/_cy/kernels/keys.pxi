@@ -13,7 +13,7 @@ cdef enum:
     VALUES, SHOWN, HIDDEN, PLANES
     # The count of a slice that holds a NaN which is not to be skipped.
     POISONED = -1
-    GATHER_BATCH = 512
+    GATHER_BATCH = 256
     BFLOAT_INFINITY = 0x7f80
 
 cdef struct Source:

@@ -1,5 +1,7 @@
 # One matrix at a time, through LAPACK if it is large; and the entry for all determinants.
 
+from threading import get_ident, main_thread
+
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 
 ctypedef void (*Getrf)(int* rows, int* columns, double* entries, int* pitch, int* pivots,
@@ -118,8 +120,7 @@ cdef void store_pivots(const Matrices* m, index_t which, const double* entries, 
 cdef void work_on_large_matrices(void* work, Tasks* tasks) noexcept nogil:
     cdef Matrices* m = <Matrices*>work
     cdef index_t lanes = Vec[int64_t].lanes(), entries = m.order * m.order, i
-    cdef char[STACK_BYTES] stack
-    cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
+    cdef Pool pool = pool_with_reserve(tasks.call)
     cdef int64_t* matrix = <int64_t*>allocate(&pool, entries * m.parts * sizeof(double))
     cdef int64_t* part = <int64_t*>allocate(&pool, entries * (m.parts - 1) * sizeof(double))
     cdef int* pivots = <int*>allocate(&pool, m.order * sizeof(int))
@@ -149,6 +150,11 @@ cdef void work_on_large_matrices(void* work, Tasks* tasks) noexcept nogil:
     release(&pool)
 
 
+cdef void work_with_threaded_lapack(void* work, Tasks* tasks) noexcept nogil:
+    """Its threaded code takes more of the stack than any thread but the main one need have."""
+    run_on_large_stack(work_on_large_matrices, work, tasks)
+
+
 cdef void set_matrices(Source* source, cnp.ndarray a, bint merges) noexcept:
     cdef Operand* operand = &source.planes[VALUES]
     cdef uint64_t last_two = 3ULL << (cnp.PyArray_NDIM(a) - 2)
@@ -167,6 +173,7 @@ def determinants(cnp.ndarray a, cnp.dtype dtype, bint as_logarithms, /):
     cdef Matrices m
     cdef int batch_axes = cnp.PyArray_NDIM(a) - 2
     cdef cnp.ndarray values, logarithms = None
+    cdef Worker worker = work_on_large_matrices
     cdef double seconds
     m.order, m.parts = cnp.PyArray_DIM(a, batch_axes), 2 if dtype.kind == b"c" else 1
     m.count = cnp.PyArray_SIZE(a) // (m.order * m.order)
@@ -187,9 +194,12 @@ def determinants(cnp.ndarray a, cnp.dtype dtype, bint as_logarithms, /):
     m.task_size = round_up(<index_t>(2e-5 / seconds) + 1,
                            matrices_at_once(m.order) if in_lanes else 1)
     seconds *= m.count
+    if in_lanes:
+        worker = work_on_small_matrices
+    elif m.order >= THREADED_ORDER and get_ident() != main_thread().ident:
+        worker = work_with_threaded_lapack
     begin_call(&m.call, seconds if m.order < THREADED_ORDER else 0)
-    run_tasks(&m.call, seconds, ceil_div(m.count, m.task_size),
-              work_on_small_matrices if in_lanes else work_on_large_matrices, &m)
+    run_tasks(&m.call, seconds, ceil_div(m.count, m.task_size), worker, &m)
     return (values, logarithms) if as_logarithms else (values,)
 
 

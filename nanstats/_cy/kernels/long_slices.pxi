@@ -27,7 +27,7 @@ cdef index_t draw_from_slice(Job* job, index_t which, uint64_t seed, wide_t* sam
     cdef uint64_t random
     cdef Span span
     for batch in range(ceil_div(size, GATHER_BATCH)):
-        if batch % 8 == 7 and stopped(&job.call):
+        if batch % 16 == 15 and stopped(&job.call):
             return 0
         span = part_of(size, GATHER_BATCH, batch)
         for i in range(span.count):

@@ -13,10 +13,10 @@ cdef void work_on_medium_slices(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef index_t n = job.length, together = slices_together(job, Vec[wide_t].lanes()), row, i
     cdef index_t pitch = odd_pitch(n + SLACK // sizeof(wide_t), sizeof(wide_t))
     cdef index_t rows = together + plane_count(source) * round_up(job.width, together)
-    cdef char[STACK_BYTES] stack
-    cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
+    cdef Pool pool = pool_with_reserve(tasks.call)
     cdef wide_t* spare = <wide_t*>allocate(&pool, rows * pitch * sizeof(wide_t))
     cdef double* sorted_values = allocate_for_robust(job, &pool, n)
+    cdef wide_t* tile = <wide_t*>allocate(&pool, LONGEST_LEAF * VEC_BYTES if together > 1 else 0)
     cdef wide_t* keys
     cdef Ranks[2 * MOST_WORDS] ranks
     cdef Wanted[2 * MOST_WORDS] wanted
@@ -47,7 +47,7 @@ cdef void work_on_medium_slices(wide_t* work, Tasks* tasks) noexcept nogil:
                     wanted[i].last = 0
                 pending += wanted[i].last > 0
             if pending > 1 + together // 4:
-                select_together(keys, n, spare, pitch, wanted, &ahead)
+                select_together(keys, n, spare, pitch, wanted, tile, &ahead)
             else:
                 for i in range(count):
                     select(keys + i * pitch, n, spare, wanted[i], tuning.patience, &ahead)

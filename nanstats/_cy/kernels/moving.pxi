@@ -97,7 +97,7 @@ def moving(cnp.ndarray values, request, nodata_bits, index_t window, index_t bef
     """Fill `result`, which has an axis for q and then the shape of the values."""
     cdef Moving m
     cdef AxisOrder kept
-    cdef uint64_t axes = set_slices(&m.job, &kept, values, request, nodata_bits, None, True)
+    cdef uint64_t axes = set_slices(&m.job, &kept, values, request, nodata_bits, True)
     _kept_alive = set_request(&m.job, request)
     m.row_bytes, m.window, m.before, m.least_count = result.strides[0], window, before, least_count
     run_moving(&m, values, &kept, axes, result[0])

@@ -205,12 +205,11 @@ cdef inline bint select_if_ordered(const wide_t* keys, index_t n, Wanted wanted)
     return True
 
 
-cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int patience,
-                 Lookahead* ahead) noexcept nogil:
-    """Find the wanted keys. Destroys `keys` and `spare`, each of `n` keys and `SLACK`."""
+cdef void select_with(Sorted[wide_t]* block, wide_t* keys, index_t n, wide_t* spare, Wanted wanted,
+                      int patience, Lookahead* ahead) noexcept nogil:
+    """All levels of the recursion share `block`, so that they need little of the stack."""
     cdef index_t block_size = 16 * Vec[wide_t].lanes(), size, below, above, i
     cdef double per_key, start, stop
-    cdef Sorted[wide_t] block
     cdef Bracket bracket
     cdef Wanted lesser
     cdef Span edges
@@ -230,12 +229,12 @@ cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int pati
             pivot = bisecting_pivot(keys, n)
         elif stop - start > 0.4 or n < 3 * block_size // 2:
             size = 8 if n < 8 * block_size else 32
-            draw_sample(keys, n, size, &block)
+            draw_sample(keys, n, size, block)
             pivot = block.at(<index_t>(0.5 * (start + stop) * size))
         else:
             size = min(block_size, 16 if n < 4 * block_size else 32 if n < 12 * block_size else
                        64 if n < 64 * block_size else 128)
-            draw_sample(keys, n, size, &block)
+            draw_sample(keys, n, size, block)
             edges = likely_edges(&wanted, per_key, size, 1.6)
             open_bracket(&bracket, edges, size, block.at(clamp(edges.start, 0, size - 1)),
                          block.at(clamp(edges.start + 1, 0, size - 1)),
@@ -255,6 +254,14 @@ cdef void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int pati
         settle_ties(&wanted, n - below - above, pivot)
         # The greater keys go first: that frees `keys` as the spare room of the lesser.
         if wanted.first < wanted.last:
-            select(keys, above, spare + below, wanted, patience_left(patience, n, above), ahead)
+            select_with(block, keys, above, spare + below, wanted,
+                        patience_left(patience, n, above), ahead)
         patience = patience_left(patience, n, below)
         keys, spare, n, wanted = spare, keys, below, lesser
+
+
+cdef inline void select(wide_t* keys, index_t n, wide_t* spare, Wanted wanted, int patience,
+                        Lookahead* ahead) noexcept nogil:
+    """Find the wanted keys. Destroys `keys` and `spare`, each of `n` keys and `SLACK`."""
+    cdef Sorted[wide_t] block
+    select_with(&block, keys, n, spare, wanted, patience, ahead)

@@ -50,12 +50,13 @@ cdef inline void finish_in_lanes(const wide_t* rows, index_t n, index_t pitch, W
 
 
 cdef void select_together(wide_t* rows, index_t n, wide_t* spare, index_t pitch, Wanted* wanted,
-                          Lookahead* ahead) noexcept nogil:
-    """Like `select`, on one row of `rows` and of `spare` for each lane. Ranks must lie close."""
+                          wide_t* tile, Lookahead* ahead) noexcept nogil:
+    """Like `select`, on one row of `rows` and of `spare` for each lane. Ranks must lie close.
+
+    `tile` has room for `LONGEST_LEAF` vectors.
+    """
     cdef index_t lanes = Vec[wide_t].lanes(), lane, size, longest, shortest
     cdef index_t[2 * MOST_WORDS] kept
-    cdef int64_t[(LONGEST_LEAF + 1) * MOST_WORDS] memory
-    cdef wide_t* tile = <wide_t*>round_up(<index_t>memory, CACHE_LINE)
     cdef wide_t* keys
     cdef double per_key
     cdef Bracket bracket

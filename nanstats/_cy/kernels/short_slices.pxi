@@ -176,8 +176,7 @@ cdef void work_on_short_slices(key_t* work, Tasks* tasks) noexcept nogil:
     cdef const Source* source = &job.source
     cdef index_t lanes = Vec[key_t].lanes(), n = job.length, batch = short_batch(job, lanes)
     cdef index_t pitch = odd_pitch(job.width + lanes * (not flat_slices(source)), sizeof(key_t))
-    cdef char[STACK_BYTES] stack
-    cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
+    cdef Pool pool = pool_with_reserve(tasks.call)
     cdef key_t* tiles = <key_t*>allocate(&pool, batch * n * sizeof(key_t))
     cdef key_t* panel = <key_t*>allocate(&pool, plane_count(source) * n * pitch * sizeof(key_t))
     # Many rows at such a stride would evict each other from the cache, so they are copied.

@@ -38,8 +38,7 @@ cdef void work_on_short_windows(key_t* work, Tasks* tasks) noexcept nogil:
     cdef index_t batch = lanes * clamp(16384 // (m.window * VEC_BYTES), 1, BATCH // lanes)
     cdef index_t pitch = 1 if m.width == 1 else round_up(m.width, lanes) + lanes
     cdef index_t size = ((m.steps + m.window) * pitch + 3 * lanes) * sizeof(key_t)
-    cdef char[STACK_BYTES] stack
-    cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
+    cdef Pool pool = pool_with_reserve(tasks.call)
     cdef key_t* tiles = <key_t*>allocate(&pool, batch * m.window * sizeof(key_t))
     cdef key_t* panel = <key_t*>allocate_zeros(&pool, plane_count(&m.job.source) * size)
     cdef key_t* keys = <key_t*>allocate(&pool, size)

@@ -45,7 +45,7 @@ cdef int set_plain_slices(Job* job, Reduced* r, cnp.ndarray values, axis, keepdi
             return False
         mask = <cnp.ndarray>given
     set_values(job, &r.kept, values, r.axes, None if where is True else <cnp.ndarray>where, mask,
-               None, in_order)
+               in_order)
     return job.slices and job.length and (nodata is None or set_integer_nodata(&job.source, nodata))
 
 
@@ -201,7 +201,7 @@ def quick_moving_median(a, window, min_count, axis, center, /):
     cdef uint64_t axes = axis_bit(axis, cnp.PyArray_NDIM(values))
     m.window = plain_integer(window)
     m.least_count = m.window if min_count is None else plain_integer(min_count)
-    set_values(&m.job, &kept, values, axes, None, None, None, True)
+    set_values(&m.job, &kept, values, axes, None, None, True)
     if not (axes and m.job.slices and 1 <= m.least_count <= m.window <= min(m.job.length, 1 << 20)):
         return None
     set_median(&m.job)

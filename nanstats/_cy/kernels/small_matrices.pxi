@@ -94,8 +94,7 @@ cdef void work_on_small_matrices(void* work, Tasks* tasks) noexcept nogil:
     cdef index_t lanes = Vec[int64_t].lanes(), entries = m.order * m.order, at, lane
     cdef index_t width = min(matrices_at_once(m.order), round_up(m.count, lanes))
     cdef index_t pitch = width if flat_slices(&m.real) else width + lanes
-    cdef char[STACK_BYTES] stack
-    cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
+    cdef Pool pool = pool_with_reserve(tasks.call)
     cdef int64_t* tile = <int64_t*>allocate(&pool, entries * pitch * sizeof(double))
     cdef double[MATRIX_BATCH] mantissas
     cdef int64_t[MATRIX_BATCH] exponents

@@ -38,8 +38,7 @@ cdef void work_on_summary(void* work, Tasks* tasks) noexcept nogil:
     cdef const Operand* operand = &s.job.source.planes[VALUES]
     cdef index_t width = round_up(s.job.width, 2 * MOST_WORDS), key_bytes = summary_key_bytes(s)
     cdef index_t longest = 1 if s.is_bare else min(2 * s.rows, s.job.length), size, blocks, block
-    cdef char[STACK_BYTES] stack
-    cdef Pool pool = Pool(tasks.call, NULL, False, &stack[0], STACK_BYTES)
+    cdef Pool pool = pool_with_reserve(tasks.call)
     cdef index_t partial_rows = PARTIAL_ROWS * (1 if s.job.length < 2 * s.rows else 2)
     cdef double* memory = <double*>allocate_zeros(&pool, partial_rows * width * sizeof(double))
     cdef Feed feed = start_feed(tasks, ceil_div(s.job.slices, s.job.width) * s.parts,
@@ -154,7 +153,7 @@ def summarise(cnp.ndarray values, request, nodata_bits):
     cdef AxisOrder kept
     cdef cnp.ndarray result, is_empty = None
     s.statistic, s.ddof = statistic_numbers[request.statistic], request.ddof
-    cdef uint64_t axes = set_slices(&s.job, &kept, values, request, nodata_bits, None,
+    cdef uint64_t axes = set_slices(&s.job, &kept, values, request, nodata_bits,
                                     s.statistic >= ARGMIN)
     result = new_result(request.dtype, -1, values, &kept, axes)
     set_result(&s.job, request.dtype, cnp.PyArray_BYTES(result))

@@ -39,10 +39,10 @@ cdef double accumulate(Weighted* w, index_t n, index_t batch, double* sums) noex
     cdef Span span = part_of(n, GATHER_BATCH, batch)
     cdef double total = w.sums[batch]
     cdef index_t i
-    if gather_keys(&w.job.weights, w.order.which, w.entries + span.start, span.count,
+    if gather_keys(w.job.weights, w.order.which, w.entries + span.start, span.count,
                    <int64_t*>keys) < span.count:
         return INFINITY
-    decode_doubles(&w.job.weights, <int64_t*>keys, span.count, sums)
+    decode_doubles(w.job.weights, <int64_t*>keys, span.count, sums)
     for i in range(span.count):
         total += sums[i]
         sums[i] = total

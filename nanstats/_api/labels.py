@@ -1,0 +1,57 @@
+"""The labels of groups, as users have them, to the integers that the backends take."""
+
+from typing import Any
+
+import numpy as np
+
+from nanstats._api import validate
+from nanstats._dispatch import columns, tables, wrappers
+from nanstats._rules import dtypes
+from nanstats._rules.limits import MAX_GROUPS_PER_LABEL, MAX_LABEL
+from nanstats._rules.request import Groups
+from nanstats._rules.space import Array
+
+_ADVICE = "number other keys first, as pandas.factorize does"
+
+
+def _whole_numbers(given: Any) -> Array:
+    """A missing label becomes -1."""
+    values, mask, *_ = wrappers.with_nulls(wrappers.unwrap(given))
+    if values.dtype.kind == "O":
+        values = columns.with_inferred_dtype(values)
+    kind = dtypes.kind(values.dtype)
+    if kind not in "biuf" and values.size:
+        raise ValueError(f"labels must be whole numbers, not of dtype {values.dtype}: {_ADVICE}")
+    if kind == "f":
+        with np.errstate(invalid="ignore"):
+            mask = np.isnan(values) if mask is None else np.isnan(values) | mask
+            if not np.all(mask | ((values == np.floor(values)) & np.isfinite(values))):
+                raise ValueError(f"labels must be whole numbers, but some are not: {_ADVICE}")
+    if mask is None:
+        return values
+    # A bare -1 would wrap around in an unsigned dtype.
+    return np.where(mask, np.int8(-1), values)
+
+
+def groups(given: Any, length: int, num_labels: Any) -> Groups:
+    categorical = tables.categorical(given)
+    labels = _whole_numbers(given) if categorical is None else categorical.codes
+    if labels.shape != (length,):
+        raise ValueError(f"labels must have the shape ({length},), not {labels.shape}")
+    greatest = max(int(labels.max()), -1) if length else -1
+    if num_labels is not None:
+        most = np.iinfo(np.intp).max
+        count = validate.integer(num_labels, "num_labels, to cover the labels,", greatest + 1, most)
+    elif categorical is not None:
+        count = len(categorical.categories.values)
+    elif greatest > max(MAX_LABEL, MAX_GROUPS_PER_LABEL * length):
+        raise ValueError(
+            f"labels count the groups from 0, but one of these {length:,} is {greatest:,}: "
+            f"{_ADVICE}, or pass num_labels if there really are so many groups"
+        )
+    else:
+        count = greatest + 1
+    if dtypes.kind(labels.dtype) == "f":
+        labels = np.maximum(labels, -1)  # So that the cast cannot overflow.
+    is_narrow = labels.itemsize <= 4 and count < 2**31
+    return Groups(np.require(labels, np.int32 if is_narrow else np.int64, ["C", "A"]), count)

@@ -1,0 +1,212 @@
+"""Importing this module gives DataArray and Dataset a `.nanstats` accessor."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+import nanstats
+from nanstats._api.robust import ClippedStats
+from nanstats._rules.measures import OF_CLIPPED_STATISTICS, OF_SUMMARY, Measure
+from nanstats.xarray._variables import Labelled, Options, Statistic, apply, check_aligned, with_nan
+
+Dims = Any
+"""A name, several names, or None or `...` for all."""
+
+_REALS = "biufV"  # NumPy calls bfloat16 "V".
+_NUMBERS = _REALS + "c"
+_FOR_QUANTILES = _REALS + "mMO"
+_FOR_MEDIANS = _FOR_QUANTILES + "c"
+
+
+def _fractions(q: ArrayLike) -> Any:
+    try:
+        fractions = np.asarray(q, np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(f"q must be real numbers, not {q!r}") from None
+    if fractions.ndim > 1:
+        raise ValueError(f"q must be a number or one-dimensional, not of shape {fractions.shape}")
+    return fractions
+
+
+class Accessor:
+    """The reductions of nanstats, by the names of dimensions.
+
+    Each method takes `keep_attrs` as xarray's do, and the keywords of its function, such as
+    `nodata`. `where`, `weights` and `mean` must be DataArrays. Of a Dataset, variables that the
+    statistic does not apply to are dropped.
+    """
+
+    def __init__(self, labelled: Labelled) -> None:
+        self._labelled = labelled
+
+    def _dims(self, dim: Dims, argument: str = "dim") -> list[Hashable]:
+        known = list(self._labelled.dims)
+        if dim is None or dim is ...:
+            return known
+        dims = [dim] if isinstance(dim, str) or not np.iterable(dim) else list(dim)
+        if unknown := [one for one in dims if one not in known]:
+            raise ValueError(f"{argument} names {unknown}, which are not among {known}")
+        if len(set(dims)) < len(dims):
+            raise ValueError(f"{argument} names a dimension twice: {dims}")
+        return dims
+
+    def _reduce(self, statistic: Statistic, dim: Dims, options: Options, q: Any = None) -> Any:
+        def placed(variable: xr.Variable, axes: tuple[int, ...]) -> Options:
+            # Clipping treats `axis=None` differently from all axes by number, as astropy does.
+            return {"axis": None if dim is None else axes}
+
+        return apply(self._labelled, statistic, self._dims(dim), options, placed, q)
+
+    def _summarise(self, name: str, kinds: str | None, dim: Dims, options: Options) -> Labelled:
+        statistic = Statistic(name, getattr(nanstats, f"nan{name}"), kinds, (OF_SUMMARY[name],))
+        return self._reduce(statistic, dim, options)
+
+    def median(self, dim: Dims = None, *, skipna: bool | None = None, **options: Any) -> Labelled:
+        """See `nanstats.nanmedian`; or with `skipna=False`, `nanstats.median`."""
+        skips = skipna is not False
+        function = nanstats.nanmedian if skips else nanstats.median
+        statistic = Statistic("median", function, _FOR_MEDIANS, skips_nan=skips)
+        return self._reduce(statistic, dim, options)
+
+    def quantile(
+        self, q: ArrayLike, dim: Dims = None, *, skipna: bool | None = None, **options: Any
+    ) -> Labelled:
+        """See `nanstats.nanquantile`. `q` becomes the coordinate `quantile`."""
+        skips = skipna is not False
+        function = nanstats.nanquantile if skips else nanstats.quantile
+        statistic = Statistic("quantile", function, _FOR_QUANTILES, skips_nan=skips)
+        return self._reduce(statistic, dim, options, _fractions(q))
+
+    def count(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nancount`."""
+        return self._summarise("count", None, dim, options)
+
+    def sum(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nansum`."""
+        return self._summarise("sum", _NUMBERS + "m", dim, options)
+
+    def mean(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanmean`."""
+        return self._summarise("mean", _NUMBERS + "mMO", dim, options)
+
+    def var(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanvar`."""
+        return self._summarise("var", _NUMBERS, dim, options)
+
+    def std(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanstd`."""
+        return self._summarise("std", _NUMBERS, dim, options)
+
+    def min(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanmin`."""
+        return self._summarise("min", None, dim, options)
+
+    def max(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanmax`."""
+        return self._summarise("max", None, dim, options)
+
+    def argmin(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanargmin`."""
+        return self._summarise("argmin", None, dim, options)
+
+    def argmax(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanargmax`."""
+        return self._summarise("argmax", None, dim, options)
+
+    def mad(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.nanmad`."""
+        statistic = Statistic("mad", nanstats.nanmad, _REALS, (Measure.SPREAD,))
+        return self._reduce(statistic, dim, options)
+
+    def sigma_clipped_stats(self, dim: Dims = None, **options: Any) -> ClippedStats:
+        """See `nanstats.sigma_clipped_stats`."""
+        function = nanstats.sigma_clipped_stats
+        statistic = Statistic("sigma_clipped_stats", function, _REALS, OF_CLIPPED_STATISTICS)
+        return ClippedStats(*self._reduce(statistic, dim, options))
+
+    def sigma_clip(self, dim: Dims = None, **options: Any) -> Labelled:
+        """See `nanstats.sigma_clip`."""
+        statistic = Statistic("sigma_clip", nanstats.sigma_clip, _REALS, is_reduced=False)
+        return self._reduce(statistic, dim, options)
+
+    def _move(
+        self, function: Callable[..., Any], dim: Any, window: int, options: Options, q: Any = None
+    ) -> Labelled:
+        kinds = _FOR_MEDIANS if q is None else _FOR_QUANTILES
+        statistic = Statistic(function.__name__, function, kinds, is_reduced=False)
+
+        def placed(variable: xr.Variable, axes: tuple[int, ...]) -> Options:
+            return {"axis": axes[0], "window": window}
+
+        if not isinstance(dim, Hashable):
+            raise TypeError(f"dim must be the name of one dimension, not {dim!r}")
+        return apply(self._labelled, statistic, self._dims([dim]), options, placed, q)
+
+    def move_median(self, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_median`."""
+        return self._move(nanstats.move_median, dim, window, options)
+
+    def move_quantile(self, q: ArrayLike, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_quantile`."""
+        return self._move(nanstats.move_quantile, dim, window, options, _fractions(q))
+
+    def median_filter(self, size: Mapping[Hashable, int], **options: Any) -> Labelled:
+        """See `nanstats.nanmedian_filter`. `size` is by dimension."""
+        if not isinstance(size, Mapping):
+            raise TypeError(f"size must map names of dimensions to integers, but is {size!r}")
+        function = nanstats.nanmedian_filter
+        statistic = Statistic("median_filter", function, _FOR_MEDIANS, is_reduced=False)
+
+        def placed(variable: xr.Variable, axes: tuple[int, ...]) -> Options:
+            return {"size": [size.get(dim, 1) for dim in variable.dims]}
+
+        return apply(self._labelled, statistic, self._dims(list(size), "size"), options, placed)
+
+    def _group(self, group: Any) -> xr.DataArray:
+        if isinstance(group, xr.DataArray):
+            found = group
+        elif not isinstance(group, Hashable):
+            raise TypeError(f"group must be a name or a DataArray, not {type(group).__name__}")
+        else:
+            try:
+                found = self._labelled[group]
+            except (AttributeError, KeyError):
+                raise KeyError(f"group is {group!r}, which names no variable") from None
+        if found.ndim != 1 or found.name is None:
+            raise ValueError("group must be one-dimensional and have a name")
+        check_aligned(self._labelled, "group", found)
+        return found
+
+    def _by_groups(
+        self, statistic: Statistic, group: Any, options: Options, q: Any = None
+    ) -> Labelled:
+        labelled, group = self._labelled, self._group(group)
+        index = with_nan(group.variable).to_index()
+        labels, values = index.factorize(sort=True)
+        values = values.set_names(index.names) if index.nlevels > 1 else values
+        if group.name in getattr(labelled, "data_vars", ()):
+            labelled = labelled.drop_vars(group.name)
+        groups = xr.DataArray(values, {group.name: (group.name, values, group.attrs)}, [group.name])
+
+        def placed(variable: xr.Variable, axes: tuple[int, ...]) -> Options:
+            return {"axis": axes[0], "labels": labels, "num_labels": len(values)}
+
+        dims = self._dims(group.dims, "group")
+        return apply(labelled, statistic, dims, options, placed, q, groups)
+
+    def group_median(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nanmedian`. `group` is a DataArray, or a name like "time.day"."""
+        statistic = Statistic("group_median", nanstats.group_nanmedian, _FOR_MEDIANS)
+        return self._by_groups(statistic, group, options)
+
+    def group_quantile(self, group: Any, q: ArrayLike, **options: Any) -> Labelled:
+        """See `nanstats.group_nanquantile`, and `group_median`."""
+        statistic = Statistic("group_quantile", nanstats.group_nanquantile, _FOR_QUANTILES)
+        return self._by_groups(statistic, group, options, _fractions(q))
+
+
+xr.register_dataarray_accessor("nanstats")(Accessor)
+xr.register_dataset_accessor("nanstats")(Accessor)

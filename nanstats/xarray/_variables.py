@@ -1,0 +1,191 @@
+"""One statistic of each variable of a DataArray or a Dataset, with their labels put back."""
+
+import datetime
+import inspect
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cache
+from numbers import Number
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from nanstats._rules.measures import Measure
+from nanstats.xarray import _conventions
+
+Labelled = Any
+"""A DataArray or a Dataset."""
+Options = dict[str, Any]
+
+_BY_DIMENSION = ("where", "weights", "mean")
+# The accessor's methods have their own arguments for these.
+_REPLACED = {"a", "axis", "keepdims", "labels", "num_labels", "size", "q", "window"}
+
+
+@dataclass(frozen=True)
+class Statistic:
+    name: str
+    """Of the accessor's method."""
+    function: Callable[..., Any]
+    kinds: str | None
+    """Those of the dtypes that it applies to, with "O" for objects that are numbers or times.
+    None stands for all."""
+    measures: tuple[Measure, ...] = (Measure.LEVEL,)
+    is_reduced: bool = True
+    skips_nan: bool = True
+
+    def applies_to(self, variable: xr.Variable) -> bool:
+        if isinstance(variable.dtype, pd.CategoricalDtype):
+            return self.name == "count"
+        if self.kinds is None or variable.dtype.kind != "O":
+            return self.kinds is None or variable.dtype.kind in self.kinds
+        return "O" in self.kinds and (not variable.size or _is_number_or_time(variable))
+
+    def check_keywords(self, options: Options) -> None:
+        known = set(inspect.signature(self.function).parameters) - _REPLACED
+        if unknown := [name for name in options if name not in known]:
+            offered = ", ".join(sorted({*known, "keep_attrs"}))
+            raise TypeError(f"{self.name}() has no keyword {unknown[0]!r}; it takes {offered}")
+
+
+def _is_number_or_time(objects: xr.Variable) -> bool:
+    """As in xarray, the first object decides, even if that means computing a chunk."""
+    first = objects[(0,) * objects.ndim].values.item()
+    is_cftime = hasattr(first, "calendar")
+    return is_cftime or isinstance(first, (Number, datetime.date, datetime.timedelta))
+
+
+@cache
+def _keeps_attrs(option: object) -> bool:
+    """What this version of xarray does under its current option."""
+    return bool(xr.Variable("x", [0], {"": 0}).max().attrs)
+
+
+def _as_stored(variable: xr.Variable) -> xr.Variable:
+    dtype = _conventions.stored_dtype(variable.attrs, variable.dtype)
+    if dtype is variable.dtype:
+        return variable
+    attrs = _conventions.in_stored_dtype(variable.attrs, variable.dtype)
+    return xr.Variable(variable.dims, variable.astype(dtype).data, attrs)
+
+
+def with_nan(variable: xr.Variable) -> xr.Variable:
+    """With NaN in place of the fill values that its attributes name."""
+    variable = _as_stored(variable)
+    for fill in _conventions.fill_values(variable.attrs, variable.dtype):
+        variable = variable.copy(data=variable.where(variable != fill).data)
+    return variable
+
+
+def _arguments(
+    statistic: Statistic, name: Hashable, variable: xr.Variable, options: Options
+) -> tuple[xr.Variable, Options]:
+    """The values and the keywords of the function, with its arrays in the variable's axes."""
+    options = dict(options)
+    for keyword in (one for one in _BY_DIMENSION if options.get(one) is not None):
+        given = with_nan(options[keyword].variable)
+        if others := [dim for dim in given.dims if dim not in variable.dims]:
+            raise ValueError(f"{keyword} has the dimensions {others}, which {_called(name)} lacks")
+        options[keyword] = given.set_dims(dict(variable.sizes)).transpose(*variable.dims).data
+    variable = _as_stored(variable)
+    fills = _conventions.fill_values(variable.attrs, variable.dtype)
+    if "nodata" in options or not fills:
+        return variable, options
+    if not statistic.skips_nan:
+        return with_nan(variable), options
+    options["nodata"] = fills[0]
+    for fill in fills[1:]:
+        is_there = variable.data != fill
+        options["where"] = is_there if options.get("where") is None else is_there & options["where"]
+    return variable, options
+
+
+def _called(name: Hashable) -> str:
+    return "the array" if name is None else f"the variable {name!r}"
+
+
+def _check_options(labelled: Labelled, statistic: Statistic, options: Options) -> None:
+    statistic.check_keywords(options)
+    for name in (one for one in _BY_DIMENSION if options.get(one) is not None):
+        if not isinstance(x := options[name], xr.DataArray):
+            raise TypeError(f"{name} must be a DataArray, not {type(x).__name__}")
+        check_aligned(labelled, name, x)
+
+
+def check_aligned(labelled: Labelled, name: str, x: xr.DataArray) -> None:
+    try:
+        xr.align(labelled, x, join="exact", copy=False)
+    except ValueError as error:
+        raise ValueError(f"{name} is not aligned with the data: {error}") from None
+
+
+def _result_coords(labelled: Labelled, gone: list[Hashable], q: Any, groups: Any) -> Any:
+    bare = labelled.coords.to_dataset().drop_dims(gone, errors="ignore")
+    new = {*["quantile"] * (q is not None), *getattr(groups, "dims", ())}
+    if clash := (set(labelled.dims) - set(gone)) & new:
+        raise ValueError(f"the result needs the name {clash.pop()!r}, which a dimension has")
+    if q is not None:
+        bare = bare.assign_coords(quantile=q)
+    return (bare if groups is None else bare.assign_coords(groups.coords)).coords
+
+
+def apply(
+    labelled: Labelled,
+    statistic: Statistic,
+    dims: list[Hashable],
+    options: Options,
+    placed: Callable[[xr.Variable, tuple[int, ...]], Options],
+    q: Any = None,
+    groups: xr.DataArray | None = None,
+) -> Any:
+    """One result for each of the statistic's measures, or the only one.
+
+    `options` are the user's keywords. `placed` gives the others, from a variable and its axes.
+    """
+    options = dict(options)
+    keep_attrs = options.pop("keep_attrs", None)
+    if keep_attrs is None:
+        keep_attrs = _keeps_attrs(xr.get_options()["keep_attrs"])
+    if options.pop("skipna", None) is False and statistic.skips_nan:
+        raise TypeError(f"skipna=False is offered by median and quantile, not by {statistic.name}")
+    _check_options(labelled, statistic, options)
+    gone = dims if statistic.is_reduced else []
+    coords = _result_coords(labelled, gone, q, groups)
+
+    def of_variable(name: Hashable, given: xr.Variable) -> list[xr.Variable]:
+        variable, keywords = _arguments(statistic, name, given, options)
+        keywords |= placed(variable, variable.get_axis_num([d for d in dims if d in given.dims]))
+        found = statistic.function(variable.data, **keywords, **({} if q is None else {"q": q}))
+        kept: list[Hashable] = [] if q is None else ["quantile"] * q.ndim
+        for dim in variable.dims:
+            kept += getattr(groups, "dims", ()) if dim in gone else [dim]
+        results = [xr.Variable(kept, x) for x in (found if isinstance(found, tuple) else [found])]
+        for result, measure in zip(results, statistic.measures, strict=True):
+            if keep_attrs:
+                result.attrs = _conventions.of_result(variable.attrs, measure, result.dtype)
+        return results
+
+    if isinstance(labelled, xr.DataArray):
+        name, variable = labelled.name, labelled.variable
+        if variable.dtype.kind != "O" and not statistic.applies_to(variable):
+            raise TypeError(
+                f"{statistic.name}() does not apply to {_called(name)}, of dtype {variable.dtype}"
+            )
+        made = [xr.DataArray(x, coords, name=name) for x in of_variable(name, variable)]
+        return made if len(made) > 1 else made[0]
+
+    variables = {}
+    # A variable without the dimensions has slices of one value, which is their own level and sum.
+    keeps_others = set(statistic.measures) <= {Measure.LEVEL, Measure.SUM}
+    for name, array in labelled.data_vars.items():
+        if keeps_others and set(dims).isdisjoint(array.dims):
+            variables[name] = [array.variable]
+        elif statistic.applies_to(array.variable):
+            variables[name] = of_variable(name, array.variable)
+    attrs = labelled.attrs if keep_attrs else None
+    sets = [
+        xr.Dataset({name: found[i] for name, found in variables.items()}, coords, attrs)
+        for i in range(len(statistic.measures))
+    ]
+    return sets if len(sets) > 1 else sets[0]
