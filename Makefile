@@ -8,7 +8,7 @@ UNSANITIZED := autodiff dask dask_inputs dispatch docs emulator gpu_build librar
 SANITIZED := not generic and (not emulated or test_gpu or summaries or determinants or elementwise)
 
 .PHONY: build demo test test-gpu lint sanitize docs check-package clean
-.PHONY: bench bench-report bench-summaries bench-windows bench-others bench-survey
+.PHONY: bench bench-report bench-summaries bench-windows bench-tables bench-others bench-survey
 .PHONY: bench-dask bench-libraries bench-gpu asv
 .PRECIOUS: .venv/group-%
 
@@ -86,6 +86,9 @@ bench-survey: build .venv/group-bench .venv/group-libraries
 
 bench-windows: build .venv/group-bench
 	$(BIN)/python asv_bench/compare_windows.py $(ARGS)
+
+bench-tables: build .venv/group-bench
+	$(BIN)/python asv_bench/compare_tables.py $(ARGS)
 
 bench-others: build .venv/group-libraries
 	$(BIN)/python asv_bench/compare_others.py $(ARGS)

@@ -51,6 +51,7 @@ def test_unusual_tensors(name, monkeypatch):
     assert nanstats.median(torch.arange(3.0).expand(4, 3), 0).tolist() == [0, 1, 2]
     with pytest.raises(ValueError, match="share memory"):
         nanstats.median(torch.ones(2, 3), 0, torch.zeros(1).expand(3))
+    assert nanstats.nanmax(torch._efficientzerotensor(999)) == 0
     with pytest.raises(TypeError, match="sparse"):
         nanstats.median(torch.ones(3).to_sparse())
     with pytest.raises(TypeError, match=r"(?i)float8"):

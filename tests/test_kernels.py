@@ -155,3 +155,26 @@ def test_broadcast_and_overlapping_views(regime, rng):
 def test_many_quantiles_of_narrow_data_are_counted_exactly(backend, rng, dtype):
     a = any_bits(rng, 400_000, dtype)
     assert_same(nanstats.nanquantile(a, MANY, method="lower"), quietly(lower_by_sorting, a, MANY))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "u4", "i8", "u8"])
+def test_one_quantile_of_a_long_adjacent_slice(cpu_regime, rng, dtype):
+    """Such values are compared as they lie, so the ends of each dtype and both zeros matter."""
+    for a in (any_bits(rng, 9000, dtype), rng.choice([-0.0, 0, 0, 1, 2], 9000).astype(dtype)):
+        shown = rng.random(a.size) < 0.7
+        for q in (0.0, 0.01, 0.3, 0.5, 1.0):
+            expected = lower_by_sorting(a, [q], missing=~shown)[0]
+            assert_same(nanstats.nanquantile(a, q, method="lower", where=shown), expected)
+            assert_same(
+                nanstats.nanquantile(np.ma.array(a, mask=~shown), q, method="lower"), expected
+            )
+            assert_same(nanstats.nanquantile(a, q, method="lower"), lower_by_sorting(a, [q])[0])
+    if dtype[0] == "f":
+        zeros = np.r_[np.full(4500, -0.0), np.zeros(4500)].astype(dtype)
+        signs = [
+            np.signbit(nanstats.nanquantile(np.ma.array(zeros, mask=False), q, method="lower"))
+            for q in (0.49, 0.51)
+        ]
+        assert signs == [True, False]
+        zeros[5] = np.nan
+        assert np.isnan(nanstats.median(rng.random(9000).astype(dtype) + zeros))

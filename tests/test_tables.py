@@ -1,6 +1,7 @@
 """Columns and frames of pandas, polars and pyarrow, and Python's own `None`."""
 
 import datetime
+import itertools
 import tracemalloc
 from decimal import Decimal
 
@@ -16,7 +17,8 @@ from numpy import nan
 from support import SUMMARIES, assert_same, modest, quietly, run_python
 
 import nanstats
-from nanstats._dispatch import frames
+import nanstats.xarray
+from nanstats._dispatch import table_calls
 
 
 def in_arrow(values, nulls):
@@ -59,7 +61,7 @@ def column(request):
 @pytest.fixture(params=["joined", "by columns"])
 def frame(request, column, monkeypatch):
     if request.param == "by columns":
-        monkeypatch.setattr(frames, "_SHORTEST_COLUMN", 0)
+        monkeypatch.setattr(table_calls, "_SHORTEST_VALIDATED", 0)
     return lambda *columns: FRAMES[column.library]({str(i): x for i, x in enumerate(columns)})
 
 
@@ -83,6 +85,15 @@ def test_wide_integers_keep_their_digits(column):
     assert_same(nanstats.nanmin(given), np.int64(b + 1))
     assert nanstats.fmax(given, b + 2).tolist() == [b + 2, b + 2, b + 9]
     assert nanstats.nanmax([b + 1, None, b + 9]) == b + 9
+
+
+def test_a_nullable_column_in_xarray():
+    assert xr.DataArray(pd.array([1, None, 3]), dims="t").nanstats.count() == 2
+
+
+def test_records_are_refused():
+    with pytest.raises(TypeError, match="fields"):
+        nanstats.nancount(np.zeros(2, "f8,f8"))
 
 
 def test_a_null_is_a_nan_in_any_dtype(column):
@@ -128,6 +139,14 @@ def test_a_frame_is_its_columns_side_by_side(column, frame, rng, axis):
     assert_same(*(nanstats.move_median(x, 3, 1, axis or 0) for x in (given, a)))
 
 
+def test_wide_integers_beside_floats_keep_their_digits(column, frame):
+    b = 17 * 10**17
+    given = frame(column([b, b + 1, 0], [False, False, True]), column([1.0, 0, 2]))
+    assert nanstats.nanargmax(given, 0).tolist() == [1, 2]
+    beside_none = frame(column([1, 2], True), column([1.0, 3]))
+    assert_same(nanstats.nanmax(beside_none, 0), np.array([nan, 3]))
+
+
 def test_empty_columns_of_a_frame(column, frame):
     given = frame(column([2**60 + 1, 2]), column([1, 2], True), column([1, 2], True))
     assert nanstats.nanmax(given, 0).tolist() == [2**60 + 1, None, None]
@@ -136,9 +155,21 @@ def test_empty_columns_of_a_frame(column, frame):
     assert [warning.filename for warning in caught] == [__file__]
 
 
-def test_long_columns_are_not_copied(column, frame, request):
-    if "chunks" in request.node.name or "pandas arrow" in request.node.name:
-        pytest.skip("chunks are joined")
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2", "u4", "i8", "m8[s]"])
+def test_chunks_and_their_nulls_on_every_path(cpu_regime, force_threads, rng, dtype):
+    force_threads(2)
+    for n in (1, 70, 9000):
+        values, nulls = modest(rng, n, dtype), rng.random(n) < rng.choice([0.05, 0.9])
+        nulls[0], values[0] = False, 1
+        whole, ends = in_arrow(values, nulls), [0, *np.sort(rng.integers(n, size=3)), n]
+        chunked = pa.chunked_array([whole[i:j] for i, j in itertools.pairwise(ends)])
+        for given in (chunked, whole, in_pandas(values, nulls)):
+            for q in (0.5, [0.0, 1.0], np.linspace(0, 1, 12)):
+                expected = nanstats.nanquantile(values[~nulls], q)
+                assert_same(nanstats.nanquantile(given, q), expected)
+
+
+def test_long_columns_are_not_copied(column, frame):
     values = np.arange(2.0**21)
     given = frame(*[column(values, values % 7 == 0)] * 2)
     nanstats.nanmedian(given, 0)
@@ -146,7 +177,7 @@ def test_long_columns_are_not_copied(column, frame, request):
     nanstats.nanmedian(given, 0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < values.nbytes / 2
+    assert peak < values.nbytes / 3
 
 
 @pytest.mark.parametrize(
@@ -155,6 +186,8 @@ def test_long_columns_are_not_copied(column, frame, request):
         [1, None, 3],
         [[1.0, None], [pd.NA, 3]],
         ["a", None, "b"],
+        ["a", nan, "b"],
+        np.array(["a", None, "b"], np.dtypes.StringDType(na_object=None)),
         np.array([1, None, 3], object),
         np.ma.array([1, None, 3, 4], object, mask=[0, 0, 0, 1]),
         pd.Series(["a", None, "b"], dtype="string"),

@@ -48,6 +48,8 @@ def slices_of(
     shape, dtype = tuple(source.values.shape), library.dtype_of(source.values)
     if dtypes.kind(dtype) == "?":
         raise TypeError(f"the dtype {dtype} is not supported")
+    if dtype.names:
+        raise TypeError(f"a has the fields {dtype.names}: pass one of them, or stack them")
     axes, nodata = validate.axes(axis, len(shape)), operands["nodata"]
     where = validate.where(library, operands["where"], shape)
     if nodata is not None:

@@ -46,6 +46,8 @@ cdef extern from "network.hpp" nogil:
         Vec[T] times(Vec[T])
         Vec[T] over(Vec[T])
         Mask[T] is_number()
+        Mask[T] is_at_least(Vec[T])
+        Vec[T] set_ones(Mask[T])
         double real_sum()
         @staticmethod
         Vec[T] load_reals(...)

@@ -151,13 +151,21 @@ struct Vec {
     VEC_INLINE Vec minus(Vec b) const { return {Raw((Reals)raw - (Reals)b.raw)}; }
     VEC_INLINE Vec times(Vec b) const { return {Raw((Reals)raw * (Reals)b.raw)}; }
     VEC_INLINE Vec over(Vec b) const { return {Raw((Reals)raw / (Reals)b.raw)}; }
-    VEC_INLINE Mask<T> is_number() const {
 #if VEC_BYTES == 64
-        return {_mm512_cmp_pd_mask((__m512d)raw, (__m512d)raw, _CMP_ORD_Q)};
-#else
-        return {Raw((Reals)raw == (Reals)raw)};
-#endif
+    template <int Predicate>
+    VEC_INLINE Mask<T> compare_reals(Vec b) const {
+        if constexpr (sizeof(T) == 8) {
+            return {_mm512_cmp_pd_mask((__m512d)raw, (__m512d)b.raw, Predicate)};
+        } else {
+            return {_mm512_cmp_ps_mask((__m512)raw, (__m512)b.raw, Predicate)};
+        }
     }
+    VEC_INLINE Mask<T> is_number() const { return compare_reals<_CMP_ORD_Q>(*this); }
+    VEC_INLINE Mask<T> is_at_least(Vec b) const { return compare_reals<_CMP_GE_OQ>(b); }
+#else
+    VEC_INLINE Mask<T> is_number() const { return {Raw((Reals)raw == (Reals)raw)}; }
+    VEC_INLINE Mask<T> is_at_least(Vec b) const { return {Raw((Reals)raw >= (Reals)b.raw)}; }
+#endif
     VEC_INLINE Real real_sum() const {
         T bits = fold([](Vec a, Vec b) { return a.plus(b); });
         Real total;
@@ -250,6 +258,15 @@ struct Vec {
     VEC_INLINE Vec min(Vec b) const { return extreme<false>(b); }
     VEC_INLINE Vec max(Vec b) const { return extreme<true>(b); }
 #endif
+
+    // Sets every bit of the chosen lanes, which makes a float NaN.
+    VEC_INLINE Vec set_ones(Mask<T> where) const {
+#if VEC_BYTES == 64
+        return replace(where, splat(-1));
+#else
+        return {raw | where.bits};
+#endif
+    }
 
     template <int Bits = LANES / 2, class Combine>
     VEC_INLINE T fold(Combine combine) const {

@@ -19,11 +19,11 @@ def _labels_by_axis(x: Any) -> list[tuple[Any, Any]] | None:
 
 
 def check(operation: Operation, operands: Operands) -> None:
-    labelled = {
-        name: labels
-        for name, x in operands.items()
-        if name not in operation.unaligned and (labels := _labels_by_axis(x)) is not None
-    }
+    given = {n: x for n, x in operands.items() if x is not None and x is not True}
+    names = given.keys() - operation.unaligned
+    if len(names) < 2:
+        return
+    labelled = {name: labels for name in names if (labels := _labels_by_axis(given[name]))}
     first = next((name for name in operation.data if name in labelled), None)
     if first is None:
         return

@@ -5,7 +5,8 @@ from typing import Any
 import nanoarrow
 import numpy as np
 
-from nanstats._dispatch.columns import Categorical, Column, joined
+from nanstats._dispatch.columns import Categorical, Column, Found, joined, unpacked, whole
+from nanstats._rules.request import Chunk, ChunkedColumn
 from nanstats._rules.space import Array
 
 _TIME_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
@@ -30,30 +31,35 @@ def _format(schema: Any) -> str | None:
     return name if name in _DTYPES and not is_extension else None
 
 
-def _bits(view: Any, buffer: int, is_inverted: bool) -> Array:
-    packed = np.frombuffer(view.buffer(buffer), np.uint8)[view.offset // 8 :]
-    start = view.offset % 8
-    packed = packed[: (start + view.length + 7) // 8]
-    bits = np.unpackbits(~packed if is_inverted else packed, bitorder="little")
-    return bits[start : start + view.length].view(bool)
+def _bits(view: Any, buffer: int) -> Array:
+    """From the byte that holds the first."""
+    start, end = view.offset // 8, (view.offset + view.length + 7) // 8
+    return np.frombuffer(view.buffer(buffer), np.uint8, end - start, start)
 
 
-def _read_chunk(chunk: Any, name: str) -> Column:
-    if name == "n" or not len(chunk):
-        return Column(np.zeros(len(chunk), _DTYPES[name]), np.ones(len(chunk), bool))
+def _read_chunk(chunk: Any, name: str) -> Chunk:
+    dtype = np.dtype(_DTYPES[name])
+    if name == "n":
+        return Chunk(np.zeros(len(chunk), dtype), np.ones(len(chunk), bool))
     view = chunk.view()
-    nulls = _bits(view, _VALIDITY, is_inverted=True) if view.null_count else None
     if name == "b":
-        return Column(_bits(view, _DATA, is_inverted=False), nulls)
-    values = np.frombuffer(view.buffer(_DATA), _DTYPES[name])
-    return Column(values[view.offset : view.offset + view.length], nulls)
+        values = unpacked(_bits(view, _DATA), view.offset % 8, view.length)
+    else:
+        values = np.frombuffer(view.buffer(_DATA), dtype, view.length, view.offset * dtype.itemsize)
+    validity = _bits(view, _VALIDITY) if view.null_count else None
+    return Chunk(
+        values.astype("M8[D]") if name == "tdD" else values, None, validity, view.offset % 8
+    )
 
 
-def _read_plain(schema: Any, chunks: list[Any]) -> Column | None:
-    if (name := _format(schema)) is None:
+def _read_plain(name: str | None, chunks: list[Any]) -> Column | ChunkedColumn | None:
+    if name is None:
         return None
-    column = joined([_read_chunk(chunk, name) for chunk in chunks or [[]]])
-    return column._replace(values=column.values.astype("M8[D]")) if name == "tdD" else column
+    column = ChunkedColumn(_read_chunk(chunk, name) for chunk in chunks if len(chunk))
+    if not column:
+        return Column(np.empty(0, "M8[D]" if name == "tdD" else _DTYPES[name]))
+    is_plain = len(column) == 1 and column[0].nulls is None and column[0].validity is None
+    return Column(column[0].values) if is_plain else column
 
 
 def _read_categorical(schema: Any, chunks: list[Any]) -> Categorical:
@@ -61,9 +67,10 @@ def _read_categorical(schema: Any, chunks: list[Any]) -> Categorical:
     numbers: dict[Any, int] = {}
     categories, codes = [Column(np.empty(0, object))], [np.empty(0, np.int32)]
     for chunk in chunks:
-        own = _read_plain(schema.dictionary, [chunk.dictionary])
-        if own is None:
-            own = Column(np.fromiter(nanoarrow.Array(chunk.dictionary).iter_py(), object))
+        own = whole(
+            _read_plain(_format(schema.dictionary), [chunk.dictionary])
+            or Column(np.fromiter(nanoarrow.Array(chunk.dictionary).iter_py(), object))
+        )
         keys = own.values.tolist()
         renumbered, new = np.full(len(keys) + 1, -1, np.int32), []
         for i, key in enumerate(keys):
@@ -74,25 +81,25 @@ def _read_categorical(schema: Any, chunks: list[Any]) -> Categorical:
                 new.append(i)
             renumbered[i] = numbers[key]
         categories.append(Column(own.values[new]))
-        indices, nulls, _ = _read_chunk(chunk, schema.format)
+        indices, nulls, _ = whole(_read_plain(schema.format, [chunk]))  # type: ignore[arg-type]
         indices = indices.astype(np.intp)
         codes.append(renumbered[indices if nulls is None else np.where(nulls, -1, indices)])
     is_ordered = bool(nanoarrow.Schema(schema).dictionary_ordered)
     return Categorical(np.concatenate(codes), joined(categories[1:] or categories), is_ordered)
 
 
-def _read(schema: Any, chunks: list[Any]) -> Column | Categorical | None:
-    reader = _read_plain if schema.dictionary is None else _read_categorical
-    return reader(schema, chunks)
+def _read(schema: Any, chunks: list[Any]) -> Found:
+    if schema.dictionary is None:
+        return _read_plain(_format(schema), chunks)
+    return _read_categorical(schema, chunks)
 
 
-def read_column(x: Any) -> Column | Categorical | None:
-    """None if NumPy has no dtype for it."""
+def read_column(x: Any) -> Found:
     stream = nanoarrow.c_array_stream(x)
     return _read(stream.get_schema(), list(stream))
 
 
-def read_frame(x: Any) -> list[Column | Categorical | None]:
+def read_frame(x: Any) -> list[Found]:
     stream = nanoarrow.c_array_stream(x)
     schema, batches = stream.get_schema(), list(stream)
     return [

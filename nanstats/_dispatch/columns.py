@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nanstats._rules.dtypes import DType
+from nanstats._rules.request import ChunkedColumn
 from nanstats._rules.space import Array
 
 
@@ -36,17 +38,43 @@ class Categorical(NamedTuple):
         return Column(values, nulls if nulls.any() else None, self.categories.zone)
 
 
+Found = Column | ChunkedColumn | Categorical | None
+"""What a reader gives. With None, the library's own conversion must serve, as for strings."""
+
+
 def _nulls_of(column: Column) -> Array:
     return np.zeros(column.values.shape, bool) if column.nulls is None else column.nulls
 
 
-def joined(parts: list[Column]) -> Column:
-    """One after another, along the first axis."""
-    if len(parts) == 1:
+@np.errstate(invalid="ignore")  # A null may hold any bits.
+def joined(parts: list[Column], dtype: DType | None = None) -> Column:
+    """One after another, in `dtype` or the one that they promote to."""
+    if len(parts) == 1 and dtype is None:
         return parts[0]
     has_nulls = any(part.nulls is not None for part in parts)
     nulls = np.concatenate([*map(_nulls_of, parts)]) if has_nulls else None
-    return Column(np.concatenate([part.values for part in parts]), nulls, parts[0].zone)
+    return Column(
+        np.concatenate([part.values for part in parts], dtype=dtype), nulls, parts[0].zone
+    )
+
+
+def unpacked(bits: Array, first_bit: int, count: int) -> Array:
+    return np.unpackbits(bits, bitorder="little")[first_bit : first_bit + count].view(bool)
+
+
+def whole(column: Column | ChunkedColumn) -> Column:
+    if isinstance(column, Column):
+        return column
+    return joined(
+        [
+            Column(values, nulls if validity is None else unpacked(~validity, bit, len(values)))
+            for values, nulls, validity, bit in column
+        ]
+    )
+
+
+def dtype_of(column: Column | ChunkedColumn) -> DType:
+    return (column if isinstance(column, Column) else column[0]).values.dtype
 
 
 def side_by_side(columns: list[Column]) -> Column:

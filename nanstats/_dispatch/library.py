@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nanstats import _cy, _generic
-from nanstats._dispatch import frames, tables, wrappers
+from nanstats._dispatch import table_calls, tables, wrappers
 from nanstats._dispatch.operation import Operands, Operation
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules.request import Backend
@@ -111,8 +111,8 @@ class NumpyArrays(Library):
 
     def call(self, operation: Operation, operands: Operands) -> Any:
         result = operation.quickly(operands)
-        if result is None and tables.is_frame(operands.get("a")):
-            result = frames.by_columns(self, operation, operands)
+        if result is None and tables.is_table(operands.get("a")):
+            return table_calls.run(self, operation, operands)
         return operation.run(self, operands) if result is None else result
 
     def backends(self) -> tuple[Backend, ...]:

@@ -1,40 +1,55 @@
 """Columns and frames of pandas, polars and pyarrow, as values and nulls."""
 
 import sys
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nanstats._dispatch.columns import Categorical, Column, side_by_side
+from nanstats._dispatch.columns import Categorical, Column, Found, dtype_of, side_by_side, whole
+from nanstats._rules.request import Chunk, ChunkedColumn
 
 
-def _is_pandas(x: Any) -> bool:
+class _Kind(NamedTuple):
+    is_pandas: bool
+    is_table: bool
+    is_frame: bool
+
+
+@cache
+def _kind_of(cls: type) -> _Kind:
     pd = sys.modules.get("pandas")
-    return pd is not None and isinstance(
-        x, (pd.Series, pd.DataFrame, pd.Index, pd.api.extensions.ExtensionArray)
+    is_pandas = pd is not None and issubclass(
+        cls, (pd.Series, pd.DataFrame, pd.Index, pd.api.extensions.ExtensionArray)
     )
+    is_arrow = hasattr(cls, "__arrow_c_stream__") or hasattr(cls, "__arrow_c_array__")
+    # A stream that could be read only once has no `__array__`. xarray's arrays have `dims`.
+    is_table = is_pandas or (is_arrow and hasattr(cls, "__array__") and not hasattr(cls, "dims"))
+    return _Kind(is_pandas, is_table, is_table and hasattr(cls, "columns"))
 
 
 def is_table(x: Any) -> bool:
-    """A column or a frame. A stream that could be read only once is neither."""
-    kind = type(x)
-    is_arrow = hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
-    return (is_arrow and hasattr(kind, "__array__")) or _is_pandas(x)
+    """A column or a frame."""
+    return _kind_of(x.__class__).is_table
 
 
 def is_frame(x: Any) -> bool:
-    return is_table(x) and hasattr(type(x), "columns")
+    return _kind_of(x.__class__).is_frame
 
 
-def _read_pandas(x: Any) -> Column | Categorical | None:
+def _read_pandas(x: Any) -> Found:
     import pandas as pd
 
     if isinstance(x.dtype, np.dtype):
-        return Column(np.asarray(x))
+        return Column(x.to_numpy())
     array = getattr(x, "array", x)
     if isinstance(array, (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)):
         # pandas has no public way to these two that makes no copy.
-        return Column(array._data, array._mask if array._mask.any() else None)
+        values, nulls = array._data, array._mask
+        if not nulls.any():
+            return Column(values)
+        is_contiguous = values.flags.c_contiguous and nulls.flags.c_contiguous
+        return ChunkedColumn([Chunk(values, nulls)]) if is_contiguous else Column(values, nulls)
     if isinstance(array, pd.Categorical):
         return Categorical(array.codes, read(array.categories), bool(array.ordered))
     if isinstance(array.dtype, pd.DatetimeTZDtype):
@@ -43,19 +58,20 @@ def _read_pandas(x: Any) -> Column | Categorical | None:
         return None
     found = _read_column(array.__arrow_array__())
     zone = getattr(array.dtype.pyarrow_dtype, "tz", None)
-    return found._replace(zone=zone) if isinstance(found, Column) else found
+    if zone is None or found is None or isinstance(found, Categorical):
+        return found
+    return whole(found)._replace(zone=zone)
 
 
-def _read_column(x: Any) -> Column | Categorical | None:
-    """None if the library's own conversion must serve, as for strings."""
-    if _is_pandas(x):
+def _read_column(x: Any) -> Found:
+    if _kind_of(x.__class__).is_pandas:
         return _read_pandas(x)
     from nanstats._dispatch import arrow
 
     return arrow.read_column(x)
 
 
-def _decoded(found: Column | Categorical | None, needs_order: bool) -> Column | None:
+def _decoded(found: Found, needs_order: bool) -> Column | ChunkedColumn | None:
     if not isinstance(found, Categorical):
         return found
     if needs_order and found.has_own_order():
@@ -71,9 +87,14 @@ def categorical(x: Any) -> Categorical | None:
     return found if isinstance(found, Categorical) else None
 
 
-def columns_of(frame: Any, needs_order: bool = True) -> list[Column] | None:
-    """In one dtype. None if NumPy has none for them all, or may see the frame as one array."""
-    if not _is_pandas(frame):
+def column_of(x: Any, needs_order: bool) -> Column | ChunkedColumn | None:
+    """None if NumPy has no dtype for it."""
+    return _decoded(_read_column(x), needs_order)
+
+
+def columns_of(frame: Any, needs_order: bool = True) -> list[Column | ChunkedColumn] | None:
+    """None if NumPy has no dtype for them all, or may see the frame as one array."""
+    if not _kind_of(frame.__class__).is_pandas:
         from nanstats._dispatch import arrow
 
         found = arrow.read_frame(frame)
@@ -82,21 +103,17 @@ def columns_of(frame: Any, needs_order: bool = True) -> list[Column] | None:
     else:
         found = [_read_pandas(column) for _, column in frame.items()]
     columns = [column for one in found if (column := _decoded(one, needs_order)) is not None]
-    kinds = {(column.values.dtype.kind, column.zone is None) for column in columns}
+    kinds = {(dtype_of(one).kind, getattr(one, "zone", None) is None) for one in columns}
     are_numbers = all(kind in "biufc" for kind, _ in kinds)
     if not columns or len(columns) < len(found) or not (are_numbers or len(kinds) == 1):
         return None
-    dtype = np.result_type(*{column.values.dtype for column in columns})
-    with np.errstate(invalid="ignore"):  # A null may hold any bits.
-        return [
-            Column(column.values.astype(dtype, copy=False), column.nulls, columns[0].zone)
-            for column in columns
-        ]
+    zone = getattr(columns[0], "zone", None)
+    return columns if zone is None else [whole(one)._replace(zone=zone) for one in columns]
 
 
 def read(table: Any, needs_order: bool = True) -> Column:
     """A frame gives two axes. Unless `needs_order`, the values are only to be counted."""
     if not is_frame(table):
-        return _decoded(_read_column(table), needs_order) or Column(np.asarray(table))
+        return whole(column_of(table, needs_order) or Column(np.asarray(table)))
     columns = columns_of(table, needs_order)
-    return Column(np.asarray(table)) if columns is None else side_by_side(columns)
+    return Column(np.asarray(table)) if columns is None else side_by_side([*map(whole, columns)])

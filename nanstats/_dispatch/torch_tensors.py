@@ -27,6 +27,15 @@ def _as_tensor(result: Any) -> Any:
     return torch.from_numpy(array)
 
 
+def _resolved(x: torch.Tensor) -> torch.Tensor:
+    """The kernels know of no pending negation or conjugation, nor of autograd's bare zeros."""
+    return x.clone() if _is_pending(x) else x
+
+
+def _is_pending(x: torch.Tensor) -> bool:
+    return x.is_neg() or x.is_conj() or x._is_zerotensor()
+
+
 class _Export:
     """DLPack without the checks of `Tensor.__dlpack__`, which take microseconds."""
 
@@ -36,7 +45,7 @@ class _Export:
         self.tensor = tensor
 
     def __dlpack__(self, **options: Any) -> Any:
-        return torch.to_dlpack(self.tensor)
+        return torch.to_dlpack(self.tensor)  # type: ignore[attr-defined]
 
 
 def _view(x: torch.Tensor, is_written: bool) -> Array:
@@ -107,7 +116,7 @@ class TorchTensors(CudaLibrary):
     def to_numpy(self, x: AnyArray, is_written: bool = False) -> Array:
         """A view, if the tensor is on the CPU."""
         self.dtype_of(x)  # It refuses what NumPy has no dtype for.
-        return _view(x.cpu().resolve_conj().resolve_neg(), is_written)
+        return _view(_resolved(x.cpu()), is_written)
 
     @staticmethod
     def quickly(operation: Operation, operands: Operands) -> Any:
@@ -118,7 +127,7 @@ class TorchTensors(CudaLibrary):
             if type(x) is torch.Tensor:
                 if not x.is_cpu or x.requires_grad or forward_ad.unpack_dual(x).tangent is not None:
                     return None
-                if x.is_neg() or x.is_conj():
+                if _is_pending(x):
                     return None
                 try:
                     views[name] = _view(x, x is out)
@@ -143,11 +152,10 @@ class TorchTensors(CudaLibrary):
         out = operands["out"]
         for name, x in operands.items():
             if isinstance(x, torch.Tensor):
-                # The kernels do not know of a pending negation or conjugation.
                 if self.place == "cpu":
                     operands[name] = self.to_numpy(x, x is out)
                 else:
-                    operands[name] = x.resolve_neg().resolve_conj()
+                    operands[name] = _resolved(x)
         if self.place == "cpu":
             result = NUMPY.call(operation, operands)
         else:

@@ -1,6 +1,7 @@
 """Quantities of pint, astropy and unyt. The unit of a result is what their own arithmetic gives."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,21 @@ from nanstats._rules.space import Array
 _PINT_RATIOS = ("decibel", "neper", "octave", "decade")
 
 
-def is_pint(x: object) -> bool:
-    return hasattr(type(x), "m_as")
+# Some classes take microseconds to say that they lack an attribute.
+_has_attribute = cache(hasattr)
+
+
+def is_pint(x: Any) -> bool:
+    return _has_attribute(x.__class__, "m_as")
 
 
 def is_astropy(unit: Any) -> bool:
     return hasattr(type(unit), "physical_type")
 
 
-def is_quantity(x: object) -> bool:
+def is_quantity(x: Any) -> bool:
     """Whether its arithmetic heeds its unit. That of a table's column does not."""
-    return is_pint(x) or hasattr(type(x), "to_value")
+    return is_pint(x) or _has_attribute(x.__class__, "to_value")
 
 
 def unit_of(x: object) -> Any:

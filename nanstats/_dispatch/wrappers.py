@@ -131,9 +131,13 @@ def _in_shape(mask: Any, shape: tuple[int, ...]) -> Array:
 
 
 def with_nulls(source: Unwrapped) -> Unwrapped:
-    """In an array of objects, `None` is missing too."""
-    if type(source.values) is not np.ndarray or source.values.dtype.kind != "O":
+    """Among objects, or strings that can be missing, `None` is missing too."""
+    if type(source.values) is not np.ndarray or source.values.dtype.kind not in "OT":
         return source
+    if source.values.dtype.kind == "T":
+        if not hasattr(source.values.dtype, "na_object"):
+            return source
+        source = source._replace(values=source.values.astype(object))
     values, nulls, _ = columns.of_objects(source.values)
     if nulls is None:
         return source
@@ -143,7 +147,10 @@ def with_nulls(source: Unwrapped) -> Unwrapped:
 def _unwrap_sequence(sequence: Any) -> Unwrapped:
     if _may_hold_wrappers(sequence):
         return _stack(sequence)
-    source = with_nulls(Unwrapped(np.asarray(sequence)))
+    values = np.asarray(sequence)
+    if values.dtype.kind == "U" and (values == "nan").any():  # It may have been a float.
+        values = np.asarray(sequence, object)
+    source = with_nulls(Unwrapped(values))
     if source.has_nulls:
         return source._replace(values=columns.with_inferred_dtype(source.values))
     return source

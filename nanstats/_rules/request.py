@@ -40,6 +40,21 @@ class Request(NamedTuple):
         return (2,) * self.as_neighbours + self.q.shape
 
 
+class Chunk(NamedTuple):
+    """A piece of a table's column. It is not empty, and its arrays are native and contiguous."""
+
+    values: Array
+    nulls: Array | None = None
+    """Booleans, as pandas has them."""
+    validity: Array | None = None
+    """Packed bits, as Arrow has them."""
+    first_bit: int = 0
+
+
+class ChunkedColumn(list[Chunk]):
+    """Chunks of one dtype, which the shortcuts of medians and quantiles read where they lie."""
+
+
 class Outcome(NamedTuple):
     """Empty slices hold NaN, or `nodata` if the dtype has no NaN, or else anything."""
 

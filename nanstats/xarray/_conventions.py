@@ -34,7 +34,7 @@ def in_stored_dtype(attrs: Mapping[Hashable, Any], dtype: DType) -> Attributes:
 
 def fill_values(attrs: Mapping[Hashable, Any], dtype: DType) -> list[Any]:
     """Those that a value of the dtype can equal."""
-    if dtypes.kind(dtype) not in "iuf":
+    if not isinstance(dtype, np.dtype) or dtypes.kind(dtype) not in "iuf":
         return []
     found = []
     for given in (x for name in _FILL_VALUES for x in np.ravel(attrs.get(name, []))):

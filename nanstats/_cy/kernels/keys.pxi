@@ -18,6 +18,7 @@ cdef enum:
 
 cdef struct Source:
     Operand planes[PLANES]
+    Chunks chunks  # If given, they hold the values and the hidden plane of the only slice.
     Kind kind
     int bits
     bint swapped, skips_nan, has_nodata
@@ -68,6 +69,7 @@ cdef void describe(Source* source, cnp.ndarray array) noexcept:
     source.bits = 8 * cnp.PyArray_ITEMSIZE(array)
     source.swapped = cnp.PyArray_ISBYTESWAPPED(array)
     source.skips_nan, source.has_nodata, source.nodata = True, False, 0
+    source.chunks.each = NULL
     source.planes[SHOWN].data = source.planes[HIDDEN].data = NULL
 
 
@@ -100,6 +102,11 @@ cdef void fetch(Block* block, const Source* source, bint slice_per_column, Span 
     cdef const Walk* down = &values.positions if slice_per_column else &values.slices
     cdef const Walk* across = &values.slices if slice_per_column else &values.positions
     cdef int plane
+    if source.chunks.each != NULL:
+        fetch_chunks(source.chunks, values.itemsize, columns, scratch, scratch + pitch)
+        block.planes[:] = [<const char*>scratch, NULL, <const char*>(scratch + pitch)]
+        block.pitch[:] = [0, 0, 0]
+        return
     for plane in range(PLANES):
         block.planes[plane], block.pitch[plane] = <const char*>NULL, 0
         if source.planes[plane].data == NULL:
@@ -238,8 +245,12 @@ cdef index_t gather_keys(const Source* source, index_t which, const int64_t* pos
     for plane in range(PLANES):
         block.planes[plane], block.pitch[plane] = <const char*>NULL, 0
         if source.planes[plane].data != NULL:
-            gather_operand(&source.planes[plane], which, positions, count, <wide_t*>raw[plane])
             block.planes[plane] = <const char*>raw[plane]
+        if source.planes[plane].data != NULL and source.chunks.each == NULL:
+            gather_operand(&source.planes[plane], which, positions, count, <wide_t*>raw[plane])
+    if source.chunks.each != NULL:
+        gather_chunks(source.chunks, source.bits // 8, positions, count, <wide_t*>raw[VALUES],
+                      <wide_t*>raw[HIDDEN])
     return encode_row(source, &block, 0, count, keys)
 
 

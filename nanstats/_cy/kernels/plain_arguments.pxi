@@ -7,11 +7,12 @@ from numpy import float64, ndarray
 from numpy.ma import MaskedArray, getmask, getmaskarray, nomask
 
 from nanstats._rules.dtypes import QUICK_RESULT_DTYPES
+from nanstats._rules.request import ChunkedColumn
 
 cdef enum:
     MOST_QUICK_QUANTILES = 128
 
-cdef object float64_type = float64, masked_type = MaskedArray
+cdef object float64_type = float64, masked_type = MaskedArray, column_type = ChunkedColumn
 cdef list result_dtypes = QUICK_RESULT_DTYPES
 
 
@@ -31,6 +32,33 @@ cdef cnp.ndarray plain_or_masked(a):
     if type(a) is masked_type:
         return <cnp.ndarray>a if a.baseclass is ndarray else None
     return plain_array(a)
+
+
+cdef cnp.ndarray plain_slices(a):
+    """For a column, this is its first chunk. `set_chunks` then puts all in its place."""
+    return <cnp.ndarray?>a[0].values if type(a) is column_type else plain_or_masked(a)
+
+
+cdef bytearray set_chunks(Job* job, column):
+    """Follows `set_values` for the first chunk. Returns memory that must outlive the job."""
+    cdef bytearray memory = bytearray(len(column) * sizeof(Chunk))
+    cdef Chunk* chunk = <Chunk*><char*>memory
+    cdef Operand* operand = &job.source.planes[VALUES]
+    cdef cnp.ndarray values, nulls, validity
+    job.source.chunks, job.length = Chunks(chunk, len(column)), 0
+    for values, nulls, validity, first_bit in column:
+        chunk[0] = Chunk(cnp.PyArray_BYTES(values), NULL, NULL, first_bit,
+                         Span(job.length, cnp.PyArray_SIZE(values)))
+        if nulls is not None:
+            chunk.nulls = <uint8_t*>cnp.PyArray_DATA(nulls)
+        if validity is not None:
+            chunk.validity = <uint8_t*>cnp.PyArray_DATA(validity)
+        job.length, chunk = job.length + chunk.positions.count, chunk + 1
+    # The planes only give the shape from here on.
+    operand.positions.size = operand.positions.shape[0] = job.length
+    operand.positions.strides[0] = operand.itemsize
+    job.source.planes[HIDDEN] = operand[0]
+    return memory
 
 
 cdef tuple dtypes_for(cnp.ndarray a):

@@ -75,6 +75,19 @@ cdef void close_tally(Filter* shared, Tally* tally, wide_t* scratch) noexcept no
             atomic_add(&shared.counts[i], tally.counts[i])
 
 
+cdef inline void add_valid(LongSlice* state, index_t* valid, index_t count) noexcept nogil:
+    valid[0] += count
+    if count == POISONED and not atomic_get(&state.poisoned):
+        atomic_set(&state.poisoned, True)
+
+
+cdef void stage_prefiltered(const Scan* scan, Tally* tally, wide_t* near, Prefiltered* found,
+                            wide_t* scratch) noexcept nogil:
+    tally.n_staged += keep_prefiltered(scan.source, near, found, &tally.bracket,
+                                       <wide_t*>tally.staged + tally.n_staged)
+    flush(scan.slices.filters, tally, scratch)
+
+
 cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef const Scan* scan = <Scan*>work
     cdef const Source* source = scan.source
@@ -94,6 +107,14 @@ cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef Span fetched
     cdef wide_t* keys
     cdef index_t row, k, count
+    cdef bint prefilters = (
+        width == 1 and scan.centers == NULL and scan.slices.n_filters == 1
+        and scan.slices.filters.action == KEEP
+        and suits_prefilter(source, &scan.slices.filters.bracket, sizeof(wide_t)))
+    cdef wide_t* near = <wide_t*>allocate(&pool, prefilters * 2 * size * sizeof(wide_t))
+    cdef uint8_t* flags = <uint8_t*>allocate(&pool, prefilters * size)
+    cdef Prefiltered found = Prefiltered(0, 0, 0)
+    cdef Stretch stretch
     # Far enough ahead to keep the memory busy.
     cdef index_t lead = round_up(ceil_div(8192, width * source.planes[VALUES].itemsize), size)
     for row in range(width):
@@ -107,6 +128,14 @@ cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:
 
     block.ahead = &ahead
     while not pool.failed and advance(&feed, &fetched):
+        if prefilters and fetched.count == size:
+            stretch = stretch_at(source, scan.group.start, fetched, flags)
+            if stretch.values != NULL:
+                prefilter(source, stretch, size, &tallies.bracket, near, &found)
+                add_valid(scan.slices, valid, found.valid)
+                if found.n_near >= size // 2:
+                    stage_prefiltered(scan, tallies, near, &found, scratch)
+                continue
         fetch(&block, source, False, scan.group, fetched, fetched.count >= Vec[wide_t].lanes(),
               panel, pitch)
         if fetched.start + lead + size <= feed.total:
@@ -118,9 +147,7 @@ cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:
             if scan.centers != NULL:
                 to_distances(source, scan.centers[scan.group.start + row], keys, fetched.count,
                              keys)
-            valid[row] += count
-            if count == POISONED and not atomic_get(&state.poisoned):
-                atomic_set(&state.poisoned, True)
+            add_valid(state, valid + row, count)
             for k in range(state.n_filters if count > 0 else 0):
                 tally[k].n_staged += keep_inside(
                     keys, fetched.count, &tally[k].bracket,
@@ -129,6 +156,8 @@ cdef void work_on_scan(wide_t* work, Tasks* tasks) noexcept nogil:
                     flush(&state.filters[k], &tally[k], scratch)
             tally += state.n_filters
 
+    if prefilters and not pool.failed:
+        stage_prefiltered(scan, tallies, near, &found, scratch)
     tally = tallies
     for row in range(0 if pool.failed else width):
         atomic_add(&scan.slices[row].valid, valid[row])

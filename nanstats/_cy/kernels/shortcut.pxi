@@ -71,12 +71,16 @@ cdef run_plainly(Run run, Job* job, const Reduced* r, cnp.ndarray values, cnp.dt
                      is_empty if rows < 0 else is_empty[None].repeat(rows, 0), values)
 
 
-cdef quick_order(Job* job, cnp.ndarray values, axis, keepdims, where, nodata, cnp.dtype dtype,
+cdef quick_order(Job* job, a, cnp.ndarray values, axis, keepdims, where, nodata, cnp.dtype dtype,
                  index_t rows, bint skips_nan, const Robust* robust=NULL):
     cdef Reduced r
+    cdef bint is_column = type(a) is column_type
+    if is_column and not (skips_nan and where is True and dtype.kind in b"fmM"):
+        return None  # Its nulls would not act as masked entries do.
     if not set_plain_slices(job, &r, values, axis, keepdims, where, nodata, dtype.kind == b"f",
                             False):
         return None
+    _kept_alive = set_chunks(job, a) if is_column else None
     job.source.skips_nan = skips_nan
     if robust != NULL:
         set_robust(job, robust)
@@ -88,12 +92,12 @@ cdef quick_order(Job* job, cnp.ndarray values, axis, keepdims, where, nodata, cn
 
 def quick_median(a, axis, keepdims, where, nodata, bint skips_nan, /):
     cdef Job job
-    cdef cnp.ndarray values = plain_or_masked(a)
+    cdef cnp.ndarray values = plain_slices(a)
     cdef tuple dtypes = dtypes_for(values)
     if dtypes is None:
         return None
     set_median(&job)
-    return quick_order(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1], -1,
+    return quick_order(&job, a, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1], -1,
                        skips_nan)
 
 
@@ -103,7 +107,7 @@ def quick_quantile(a, q, double whole, axis, method, keepdims, where, nodata,
     cdef Job job
     cdef double[MOST_QUICK_QUANTILES] numbers
     cdef Quantile[MOST_QUICK_QUANTILES] ordered
-    cdef cnp.ndarray values = plain_or_masked(a)
+    cdef cnp.ndarray values = plain_slices(a)
     cdef tuple dtypes = dtypes_for(values)
     cdef bint is_scalar = read_number(q, whole, numbers)
     cdef index_t n = 1 if is_scalar else read_numbers(q, whole, numbers), i
@@ -118,7 +122,7 @@ def quick_quantile(a, q, double whole, axis, method, keepdims, where, nodata,
     job.method, job.interpolates, job.median = chosen.method, chosen.interpolates, False
     is_weak = is_scalar and type(q) is not float64_type
     dtype = dtypes[0 if not chosen.interpolates else 1 if is_weak else 2]
-    return quick_order(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtype,
+    return quick_order(&job, a, values, axis, keepdims, where, nodata, <cnp.dtype>dtype,
                        -1 if is_scalar else n, skips_nan)
 
 
@@ -133,7 +137,7 @@ def quick_robust(a, axis, keepdims, where, nodata, tuple clipping, /):
     if clipping is not None:
         options = Robust(CLIPPED_STATISTICS, clipping[0], clipping[1], clipping[2], clipping[3],
                          clipping[4])
-    return quick_order(&job, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1],
+    return quick_order(&job, a, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1],
                        -1 if clipping is None else 3, True, &options)
 
 
