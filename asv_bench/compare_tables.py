@@ -21,7 +21,9 @@ NULLABLE = {pa.float64(): pd.Float64Dtype(), pa.int64(): pd.Int64Dtype()}
 
 
 def in_chunks(table: pa.Table) -> pa.Table:
-    return pa.Table.from_batches(table.to_batches(ROWS_IN_CHUNK))
+    """Each in memory of its own, as from a file."""
+    batches = table.to_batches(ROWS_IN_CHUNK)
+    return pa.Table.from_batches([one.take(np.arange(len(one))) for one in batches])
 
 
 def own_median(x: Any) -> Any:

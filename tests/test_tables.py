@@ -167,6 +167,12 @@ def test_chunks_and_their_nulls_on_every_path(cpu_regime, force_threads, rng, dt
             for q in (0.5, [0.0, 1.0], np.linspace(0, 1, 12)):
                 expected = nanstats.nanquantile(values[~nulls], q)
                 assert_same(nanstats.nanquantile(given, q), expected)
+        table = pa.table([chunked, values[::-1].copy(), whole] * 7, [*map(str, range(21))])
+        a = np.stack([values, values[::-1], values] * 7, 1)
+        shown = np.stack([~nulls, np.ones(n, bool), ~nulls] * 7, 1)
+        for axis, q in itertools.product((0, None), (0.3, [0.1, 0.9])):
+            expected = quietly(nanstats.nanquantile, a, q, axis, where=shown, keepdims=True)
+            assert_same(quietly(nanstats.nanquantile, table, q, axis, keepdims=True), expected)
 
 
 def test_long_columns_are_not_copied(column, frame):

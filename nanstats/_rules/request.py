@@ -52,7 +52,16 @@ class Chunk(NamedTuple):
 
 
 class ChunkedColumn(list[Chunk]):
-    """Chunks of one dtype, which the shortcuts of medians and quantiles read where they lie."""
+    """Chunks of one dtype."""
+
+
+class ChunkedTable(NamedTuple):
+    """For the shortcuts of medians and quantiles, along axis 0 or all axes."""
+
+    stand_in: Array
+    """With the shape and the dtype, and no strides."""
+    chunks: list[Chunk]
+    """Of one column after another."""
 
 
 class Outcome(NamedTuple):

@@ -1,11 +1,12 @@
-# A table's column as one slice. Its values lie in chunks, and Arrow marks its nulls by bits.
+# A table's columns, laid end to end. Their values lie in chunks, and Arrow marks nulls by bits.
+# Positions count through all the columns, and a slice is a run of them.
 
 cdef struct Chunk:
     const char* values
     const uint8_t* nulls  # One byte for each value, as pandas has them. Optional.
     const uint8_t* validity  # One bit for each value, from `first_bit` on. Optional.
     index_t first_bit
-    Span positions  # Within the column.
+    Span positions
 
 cdef struct Chunks:
     const Chunk* each  # NULL for an array.
@@ -30,7 +31,7 @@ cdef inline const Chunk* chunk_at(Chunks chunks, index_t position) noexcept nogi
 
 
 cdef inline const uint8_t* nulls_in(const Chunk* chunk, Span some, uint8_t* buffer) noexcept nogil:
-    """A byte for each of these positions of the column. `buffer` has room for 16 more."""
+    """A byte for each of these positions. `buffer` has room for 16 more."""
     cdef index_t at = some.start - chunk.positions.start, bit = chunk.first_bit + at, i
     cdef const uint8_t* validity
     if chunk.nulls != NULL:
@@ -73,14 +74,15 @@ cdef void fetch_chunks(Chunks chunks, int itemsize, Span wanted, key_t* values,
         done += n
 
 
-cdef inline void gather_as(item_t* tag, Chunks chunks, const int64_t* positions, index_t count,
-                           wide_t* values, wide_t* nulls) noexcept nogil:
+cdef inline void gather_as(item_t* tag, Chunks chunks, index_t start, const int64_t* positions,
+                           index_t count, wide_t* values, wide_t* nulls) noexcept nogil:
     cdef const Chunk* chunk = chunks.each
     cdef index_t at, bit, i
     for i in range(count):
-        if <size_t>(positions[i] - chunk.positions.start) >= <size_t>chunk.positions.count:
-            chunk = chunk_at(chunks, positions[i])
-        at = positions[i] - chunk.positions.start
+        at = start + positions[i]
+        if <size_t>(at - chunk.positions.start) >= <size_t>chunk.positions.count:
+            chunk = chunk_at(chunks, at)
+        at -= chunk.positions.start
         values[i], bit = <wide_t>read_item(<const item_t*>chunk.values + at), chunk.first_bit + at
         if chunk.validity != NULL:
             nulls[i] = ~chunk.validity[bit >> 3] >> (bit & 7) & 1
@@ -88,13 +90,14 @@ cdef inline void gather_as(item_t* tag, Chunks chunks, const int64_t* positions,
             nulls[i] = 0 if chunk.nulls == NULL else chunk.nulls[at]
 
 
-cdef void gather_chunks(Chunks chunks, int itemsize, const int64_t* positions, index_t count,
-                        wide_t* values, wide_t* nulls) noexcept nogil:
+cdef void gather_chunks(Chunks chunks, int itemsize, index_t start, const int64_t* positions,
+                        index_t count, wide_t* values, wide_t* nulls) noexcept nogil:
+    """The positions are counted from `start`."""
     if itemsize == 1:
-        gather_as(<uint8_t*>NULL, chunks, positions, count, values, nulls)
+        gather_as(<uint8_t*>NULL, chunks, start, positions, count, values, nulls)
     elif itemsize == 2:
-        gather_as(<uint16_t*>NULL, chunks, positions, count, values, nulls)
+        gather_as(<uint16_t*>NULL, chunks, start, positions, count, values, nulls)
     elif itemsize == 4:
-        gather_as(<uint32_t*>NULL, chunks, positions, count, values, nulls)
+        gather_as(<uint32_t*>NULL, chunks, start, positions, count, values, nulls)
     else:
-        gather_as(<uint64_t*>NULL, chunks, positions, count, values, nulls)
+        gather_as(<uint64_t*>NULL, chunks, start, positions, count, values, nulls)

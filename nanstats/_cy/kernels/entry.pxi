@@ -13,7 +13,7 @@ cdef bint suits_lanes(const Job* job) noexcept nogil:
     """Whether sorting in lanes beats selecting from one slice at a time. Fitted to timings."""
     cdef int bits = max(job.source.bits, 16)
     cdef double longest, filled
-    if job.slices == 1:
+    if job.slices == 1 or job.source.chunks.each != NULL:
         return False
     filled = <double>job.slices / round_up(job.slices, 8 * VEC_BYTES // bits)
     if job.n_quantiles == 1:

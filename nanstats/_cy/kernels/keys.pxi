@@ -18,7 +18,7 @@ cdef enum:
 
 cdef struct Source:
     Operand planes[PLANES]
-    Chunks chunks  # If given, they hold the values and the hidden plane of the only slice.
+    Chunks chunks  # If given, they hold the values and the hidden plane.
     Kind kind
     int bits
     bint swapped, skips_nan, has_nodata
@@ -101,11 +101,15 @@ cdef void fetch(Block* block, const Source* source, bint slice_per_column, Span 
     cdef const Operand* values = &source.planes[VALUES]
     cdef const Walk* down = &values.positions if slice_per_column else &values.slices
     cdef const Walk* across = &values.slices if slice_per_column else &values.positions
+    cdef index_t row
     cdef int plane
-    if source.chunks.each != NULL:
-        fetch_chunks(source.chunks, values.itemsize, columns, scratch, scratch + pitch)
-        block.planes[:] = [<const char*>scratch, NULL, <const char*>(scratch + pitch)]
-        block.pitch[:] = [0, 0, 0]
+    if source.chunks.each != NULL:  # Such slices are never put in lanes, so each is a row.
+        for row in range(rows.count):
+            fetch_chunks(source.chunks, values.itemsize,
+                         Span((rows.start + row) * across.size + columns.start, columns.count),
+                         scratch + row * pitch, scratch + (rows.count + row) * pitch)
+        block.planes[:] = [<const char*>scratch, NULL, <const char*>(scratch + rows.count * pitch)]
+        block.pitch[:] = [pitch * sizeof(key_t), 0, pitch * sizeof(key_t)]
         return
     for plane in range(PLANES):
         block.planes[plane], block.pitch[plane] = <const char*>NULL, 0
@@ -249,8 +253,8 @@ cdef index_t gather_keys(const Source* source, index_t which, const int64_t* pos
         if source.planes[plane].data != NULL and source.chunks.each == NULL:
             gather_operand(&source.planes[plane], which, positions, count, <wide_t*>raw[plane])
     if source.chunks.each != NULL:
-        gather_chunks(source.chunks, source.bits // 8, positions, count, <wide_t*>raw[VALUES],
-                      <wide_t*>raw[HIDDEN])
+        gather_chunks(source.chunks, source.bits // 8, which * source.planes[VALUES].positions.size,
+                      positions, count, <wide_t*>raw[VALUES], <wide_t*>raw[HIDDEN])
     return encode_row(source, &block, 0, count, keys)
 
 

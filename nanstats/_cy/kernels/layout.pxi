@@ -12,7 +12,7 @@ cdef struct Walk:
 
 cdef struct Operand:
     const char* data  # NULL if the operand was not given.
-    const char* end  # Reading ahead must stop here.
+    const char* end  # Reading ahead must stop here. NULL if the operand only gives a shape.
     int itemsize
     Walk slices, positions
 

@@ -50,7 +50,7 @@ cdef void aim(Lookahead* ahead, const Operand* operand, Span slices,
     cdef index_t work = ahead.work
     cdef index_t items = positions.count, runs = slices.count, step
     ahead[0] = idle_lookahead()
-    if likely_cached(operand) or not items * runs:
+    if likely_cached(operand) or not items * runs or operand.end == NULL:
         return
     ahead.run = operand.data + offset_of(outer, slices.start) + offset_of(inner, positions.start)
     if interleaved(operand):

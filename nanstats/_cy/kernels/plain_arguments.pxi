@@ -7,12 +7,12 @@ from numpy import float64, ndarray
 from numpy.ma import MaskedArray, getmask, getmaskarray, nomask
 
 from nanstats._rules.dtypes import QUICK_RESULT_DTYPES
-from nanstats._rules.request import ChunkedColumn
+from nanstats._rules.request import ChunkedTable
 
 cdef enum:
     MOST_QUICK_QUANTILES = 128
 
-cdef object float64_type = float64, masked_type = MaskedArray, column_type = ChunkedColumn
+cdef object float64_type = float64, masked_type = MaskedArray, table_type = ChunkedTable
 cdef list result_dtypes = QUICK_RESULT_DTYPES
 
 
@@ -35,28 +35,29 @@ cdef cnp.ndarray plain_or_masked(a):
 
 
 cdef cnp.ndarray plain_slices(a):
-    """For a column, this is its first chunk. `set_chunks` then puts all in its place."""
-    return <cnp.ndarray?>a[0].values if type(a) is column_type else plain_or_masked(a)
+    return <cnp.ndarray?>a.stand_in if type(a) is table_type else plain_or_masked(a)
 
 
-cdef bytearray set_chunks(Job* job, column):
-    """Follows `set_values` for the first chunk. Returns memory that must outlive the job."""
-    cdef bytearray memory = bytearray(len(column) * sizeof(Chunk))
+cdef bytearray set_chunks(Job* job, list chunks):
+    """Follows `set_values` for a table's stand-in. Returns memory that must outlive the job."""
+    cdef bytearray memory = bytearray(len(chunks) * sizeof(Chunk))
     cdef Chunk* chunk = <Chunk*><char*>memory
     cdef Operand* operand = &job.source.planes[VALUES]
     cdef cnp.ndarray values, nulls, validity
-    job.source.chunks, job.length = Chunks(chunk, len(column)), 0
-    for values, nulls, validity, first_bit in column:
+    cdef index_t start = 0
+    job.source.chunks = Chunks(chunk, len(chunks))
+    for values, nulls, validity, first_bit in chunks:
         chunk[0] = Chunk(cnp.PyArray_BYTES(values), NULL, NULL, first_bit,
-                         Span(job.length, cnp.PyArray_SIZE(values)))
+                         Span(start, cnp.PyArray_SIZE(values)))
         if nulls is not None:
             chunk.nulls = <uint8_t*>cnp.PyArray_DATA(nulls)
         if validity is not None:
             chunk.validity = <uint8_t*>cnp.PyArray_DATA(validity)
-        job.length, chunk = job.length + chunk.positions.count, chunk + 1
-    # The planes only give the shape from here on.
-    operand.positions.size = operand.positions.shape[0] = job.length
-    operand.positions.strides[0] = operand.itemsize
+        start, chunk = start + chunk.positions.count, chunk + 1
+    if start != job.slices * job.length:
+        raise ValueError("the columns differ in length")
+    # Plans are made as for adjacent positions. The stand-in's axes have merged, having no strides.
+    operand.positions.strides[0], operand.end = operand.itemsize, <char*>NULL
     job.source.planes[HIDDEN] = operand[0]
     return memory
 

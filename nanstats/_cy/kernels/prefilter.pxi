@@ -49,6 +49,7 @@ cdef inline Stretch stretch_at(const Source* source, index_t which, Span positio
     cdef Stretch run = Stretch(NULL, NULL, source.planes[HIDDEN].data != NULL)
     cdef index_t at
     if source.chunks.each != NULL:
+        positions.start += which * operand.positions.size
         chunk = chunk_at(source.chunks, positions.start)
         at = positions.start - chunk.positions.start
         if at + positions.count <= chunk.positions.count:

@@ -74,13 +74,13 @@ cdef run_plainly(Run run, Job* job, const Reduced* r, cnp.ndarray values, cnp.dt
 cdef quick_order(Job* job, a, cnp.ndarray values, axis, keepdims, where, nodata, cnp.dtype dtype,
                  index_t rows, bint skips_nan, const Robust* robust=NULL):
     cdef Reduced r
-    cdef bint is_column = type(a) is column_type
-    if is_column and not (skips_nan and where is True and dtype.kind in b"fmM"):
+    cdef bint is_table = type(a) is table_type
+    if is_table and not (skips_nan and where is True and dtype.kind in b"fmM"):
         return None  # Its nulls would not act as masked entries do.
     if not set_plain_slices(job, &r, values, axis, keepdims, where, nodata, dtype.kind == b"f",
                             False):
         return None
-    _kept_alive = set_chunks(job, a) if is_column else None
+    _kept_alive = set_chunks(job, a.chunks) if is_table else None
     job.source.skips_nan = skips_nan
     if robust != NULL:
         set_robust(job, robust)
