@@ -341,7 +341,7 @@ def test_a_sparse_matrix_is_named(make):
         lambda: nanstats.nanmax(np.eye(2), where=a > 0),
         lambda: nanstats.fmax(1, a),
         lambda: nanstats.det(a),
-        lambda: nanstats.nansum(da.ones((2, 2)).map_blocks(make)),
+        lambda: nanstats.nansum(da.ones((2, 2)).map_blocks(make)).compute(),
     ):
         with pytest.raises(TypeError, match="sparse"):
             call()

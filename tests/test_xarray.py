@@ -58,7 +58,14 @@ def test_quantiles(dataset, dim, q):
             assert_like(ours.astype("f4"), theirs.astype("f4"), given)
 
 
-def test_positions_and_robust_statistics(dataset):
+@pytest.fixture
+def keep_attrs():
+    """Older versions of xarray have a default for each method."""
+    with xr.set_options(keep_attrs=True):
+        yield
+
+
+def test_positions_and_robust_statistics(dataset, keep_attrs):
     rain, a = dataset.rain, dataset.rain.values
     assert_like(rain.nanstats.argmax("time"), rain.compute().argmax("time"), rain)
     like = rain.compute().mean("time")
@@ -103,7 +110,7 @@ def test_reduce(dataset):
 
 
 @pytest.mark.filterwarnings("ignore:All-NaN")
-def test_windows_and_groups(dataset):
+def test_windows_and_groups(dataset, keep_attrs):
     rain, whole = dataset.rain, dataset.rain.compute()
     ours = dataset.nanstats.move_median("time", 6, min_count=2, center=True).rain
     assert_like(ours, whole.rolling(time=6, min_periods=2, center=True).reduce(np.nanmedian), rain)

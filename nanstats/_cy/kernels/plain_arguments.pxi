@@ -38,7 +38,7 @@ cdef cnp.ndarray plain_slices(a):
     return <cnp.ndarray?>a.stand_in if type(a) is table_type else plain_or_masked(a)
 
 
-cdef bytearray set_chunks(Job* job, list chunks):
+cdef bytearray set_chunks(Job* job, chunks):
     """Follows `set_values` for a table's stand-in. Returns memory that must outlive the job."""
     cdef bytearray memory = bytearray(len(chunks) * sizeof(Chunk))
     cdef Chunk* chunk = <Chunk*><char*>memory
