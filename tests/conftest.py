@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 
@@ -76,6 +77,10 @@ def pytest_collection_modifyitems(config, items):
     wanted = config.getoption("gpu")
     config.hook.pytest_deselected(items=[i for i in items if takes_a_device(i) != wanted])
     items[:] = [item for item in items if takes_a_device(item) == wanted]
+
+
+def pytest_collection_finish(session):
+    gc.freeze()  # Each collection would otherwise walk through all of PyTorch and JAX.
 
 
 def takes_a_device(item):

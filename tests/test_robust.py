@@ -1,5 +1,6 @@
 """The median absolute deviation and sigma clipping, against SciPy and astropy."""
 
+import functools
 import pickle
 import tracemalloc
 
@@ -69,6 +70,16 @@ def test_deviations_at_the_edges(backend):
     assert nanstats.nanmad(np.empty((0, 3)), 0, keepdims=True).shape == (1, 3)
 
 
+@functools.cache
+def by_astropy(data, shape, axis, **options):
+    """Every backend gets the same arrays, and astropy takes longer than any."""
+    stats, a = pytest.importorskip("astropy.stats"), np.frombuffer(data).reshape(shape).copy()
+    return (
+        quietly(stats.sigma_clipped_stats, a, axis=axis, **options),
+        quietly(stats.sigma_clip, a, axis=axis, masked=False, **options),
+    )
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8", "u1"])
 @pytest.mark.parametrize(
     "options",
@@ -81,7 +92,6 @@ def test_deviations_at_the_edges(backend):
     ids=str,
 )
 def test_clipping_as_astropy_does(backend, force_threads, rng, dtype, options):
-    stats = pytest.importorskip("astropy.stats")
     force_threads(3)
     for shape, axis in [*SHAPES, ((5, 6, 70), (0, 1)), ((40, 50), None)]:
         a = sky(rng, shape, dtype)
@@ -89,11 +99,10 @@ def test_clipping_as_astropy_does(backend, force_threads, rng, dtype, options):
             a.flat[3::50] = inf
         wide, given = a.astype(float), rearranged(rng, a)
         ours = nanstats.sigma_clipped_stats(given, axis=axis, **options)
-        expected = quietly(stats.sigma_clipped_stats, wide, axis=axis, **options)
+        expected, theirs = by_astropy(wide.tobytes(), shape, axis, **options)
         np.testing.assert_allclose(ours, expected, 2e-7 if dtype == "f4" else 1e-11)
         clipped = nanstats.sigma_clip(given, axis=axis, **options)
         assert clipped.dtype == ours.mean.dtype == ("f4" if dtype == "f4" else "f8")
-        theirs = quietly(stats.sigma_clip, wide, axis=axis, masked=False, **options)
         np.testing.assert_array_equal(
             clipped[clipped == clipped] if axis is None else clipped, theirs
         )

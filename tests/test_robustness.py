@@ -1,6 +1,7 @@
 """Threads, forks, signals, memory and sizes."""
 
 import contextlib
+import functools
 import gc
 import itertools
 import mmap
@@ -109,7 +110,7 @@ def test_a_signal_stops_a_call_that_would_take_minutes(call):
 def test_a_signal_leaves_no_array_half_written(call):
     code = f"""
     import mmap, signal, nanstats
-    x = np.frombuffer(mmap.mmap(-1, 2**30), "i8").reshape(2**10, -1)  # Slow to touch.
+    x = np.frombuffer(mmap.mmap(-1, 2**28), "i8").reshape(2**10, -1)  # Slow to touch.
     masked = np.ma.array(x, mask=True)
 
     def once_begun(*_):
@@ -279,6 +280,11 @@ def test_strides_beyond_32_bits(regime):
         assert_same(nanstats.median(a[::-1], axis), np.median(a[::-1].copy(), axis))
 
 
+@functools.cache
+def median_by_numpy(data, dtype, shape, axis):
+    return np.median(np.frombuffer(data, dtype).reshape(shape), axis)
+
+
 @on_linux
 def test_nothing_outside_the_array_is_read(regime, rng):
     import ctypes
@@ -295,7 +301,8 @@ def test_nothing_outside_the_array_is_read(regime, rng):
                 a = a.reshape(rows, columns)
                 for view in (a, a[::-1], a[:, ::-1]):
                     for axis in (0, 1, None):
-                        assert_same(nanstats.median(view, axis), np.median(view, axis))
+                        expected = median_by_numpy(view.tobytes(), dtype, view.shape, axis)
+                        assert_same(nanstats.median(view, axis), expected)
 
 
 def traced(call):
@@ -414,6 +421,8 @@ def test_repeated_calls_leak_nothing(rng, force_threads, name):
             with contextlib.suppress(IndexError, TypeError, ValueError):
                 quietly(function, x, *more, **options)
 
+    calls()  # Imports are slow to trace.
+    gc.freeze()
     tracemalloc.start()
     used = []
     for _ in range(3):

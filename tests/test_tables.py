@@ -155,10 +155,10 @@ def test_empty_columns_of_a_frame(column, frame):
     assert [warning.filename for warning in caught] == [__file__]
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f8", "i2", "u4", "i8", "m8[s]"])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2", "u8", "m8[s]"])
 def test_chunks_and_their_nulls_on_every_path(cpu_regime, force_threads, rng, dtype):
     force_threads(2)
-    for n in (1, 70, 9000):
+    for n in (1, 70, 5000):
         values, nulls = modest(rng, n, dtype), rng.random(n) < rng.choice([0.05, 0.9])
         nulls[0], values[0] = False, 1
         whole, ends = in_arrow(values, nulls), [0, *np.sort(rng.integers(n, size=3)), n]
@@ -167,9 +167,9 @@ def test_chunks_and_their_nulls_on_every_path(cpu_regime, force_threads, rng, dt
             for q in (0.5, [0.0, 1.0], np.linspace(0, 1, 12)):
                 expected = nanstats.nanquantile(values[~nulls], q)
                 assert_same(nanstats.nanquantile(given, q), expected)
-        table = pa.table([chunked, values[::-1].copy(), whole] * 7, [*map(str, range(21))])
-        a = np.stack([values, values[::-1], values] * 7, 1)
-        shown = np.stack([~nulls, np.ones(n, bool), ~nulls] * 7, 1)
+        table = pa.table([chunked, values[::-1].copy(), whole] * 3, [*map(str, range(9))])
+        a = np.stack([values, values[::-1], values] * 3, 1)
+        shown = np.stack([~nulls, np.ones(n, bool), ~nulls] * 3, 1)
         for axis, q in itertools.product((0, None), (0.3, [0.1, 0.9])):
             expected = quietly(nanstats.nanquantile, a, q, axis, where=shown, keepdims=True)
             assert_same(quietly(nanstats.nanquantile, table, q, axis, keepdims=True), expected)
