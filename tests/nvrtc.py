@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from cuda.bindings import nvrtc
 
+VERSION = nvrtc.nvrtcVersion()[1:]
 CUPYS_OPTIONS = ("-ftz=true", "--device-as-default-execution-space")
 
 

@@ -15,7 +15,7 @@ check_grads = pytest.importorskip("jax.test_util").check_grads
 pytestmark = [
     pytest.mark.filterwarnings("ignore:Mean of empty", "ignore:Degrees of freedom"),
     allow_empty_slices,
-    pytest.mark.filterwarnings("ignore::DeprecationWarning:torch"),
+    pytest.mark.filterwarnings("ignore::DeprecationWarning:torch", "ignore:`torch.jit"),
 ]
 
 DICE = np.random.default_rng(5)

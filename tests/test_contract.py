@@ -127,6 +127,8 @@ def test_integers_and_times_neither_wrap_nor_cancel(backend):
 @pytest.mark.parametrize("dtype", ["f2", "f4"])
 def test_a_narrow_q_picks_the_values_that_numpy_picks(backend, dtype):
     assert nanstats.quantile(np.arange(11), np.float32(0.1), method="higher") == 1
+    if dtype == "f2" and np.lib.NumpyVersion(np.__version__) >= "2.6.0":
+        pytest.skip("this NumPy widens a float16 q first")
     q = np.r_[np.arange(101) / 100, 1 / 3, 2 / 3, 1 / 7].astype(dtype)
     for n in (4, 10, 11, 30, 101):
         a = np.arange(n) ** 2.0

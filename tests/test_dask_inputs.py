@@ -6,6 +6,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
+import xarray as xr
 from support import SUMMARIES, assert_same, modest
 
 import nanstats
@@ -80,12 +81,33 @@ def test_chunks_of_another_dtype_than_declared_are_refused(function, chunks):
     np.testing.assert_allclose(function(declared).compute(), function(np.array([0.25, 0.95])))
 
 
+@pytest.mark.parametrize(
+    ("held", "declared"), [("f4", "f8"), ("f8", "f4"), ("i8", "i2"), ("i2", "f8"), ("f8", "i4")]
+)
+def test_chunks_whose_values_fit_the_declared_dtype(small_chunks, rng, held, declared):
+    a = rng.integers(99, size=40_000).astype(held)
+    a[::3] = nodata = 1e20 if held[0] == declared[0] == "f" else -9
+    for chunks in (10_000, -1):
+        x = da.from_array(a, chunks).map_blocks(np.asarray, dtype=declared)
+        for name in ("nanmedian", "nanmax", "nanstd", "nanargmax", "nanmad"):
+            function = getattr(nanstats, name)
+            ours = function(x, nodata=nodata).compute()
+            np.testing.assert_allclose(ours, function(a, nodata=nodata), 1e-6)
+
+
+def test_integers_that_do_not_fit_the_declared_dtype():
+    x = da.from_array(np.array([1, 2**20]), 1).map_blocks(np.asarray, dtype="i2")
+    with pytest.raises(TypeError, match="int64, but its dask array declares int16"):
+        nanstats.nanmax(x).compute()
+
+
 def test_a_square_argument_and_its_transpose_are_told_apart(rng):
     a, q = rng.random((3, 3)), np.array([[0.1, 0.2], [0.7, 0.9]])
     x, weighted = da.from_array(a, 2), {"q": 0.5, "method": "inverted_cdf", "axis": 0}
     for call, given in [
         (lambda x, y: nanstats.nanquantile(x, y), q),
         (lambda x, y: nanstats.move_quantile(x, y, 2), q),
+        (lambda x, y: nanstats.nanquantile(x, y), xr.DataArray(q)),
         (lambda x, y: nanstats.nansum(x, 0, where=y), np.tri(3, dtype=bool)),
         (lambda x, y: nanstats.nanvar(x, 0, mean=y), a),
         (lambda x, y: nanstats.nanquantile(x, weights=y, **weighted), np.tri(3) + 0.01),

@@ -30,11 +30,10 @@ def test_every_kernel_compiles_cleanly(architecture):
         given = [launcher.by_value(getattr(structs, name)()) for name in names]
         assert all(argument.size == 1 for argument in given)
         assert sum(argument.nbytes for argument in given) <= 4096
-        assert "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in log, (
-            kernel,
-            log,
-        )
-        assert not re.search(r"warning|[1-9]\d* bytes (stack|spill|smem)", log), (kernel, log)
+        assert not re.search(r"warning|[1-9]\d* bytes smem", log), (kernel, log)
+        if nvrtc.VERSION == (13, 0):  # The kernels' use of registers is tuned to this one.
+            assert "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in log, kernel
+            assert not re.search(r"[1-9]\d* bytes (stack|spill)", log), (kernel, log)
         assert ".ftz" not in ptx, kernel
         assert not re.search(r"\b(fma|mad)\.rn\.f", ptx), kernel
         (parameters,) = re.findall(rf"\.entry {kernel.name}\((.*?)\)", ptx, re.S)

@@ -135,6 +135,7 @@ def test_a_thread_with_a_small_stack():
     import sys, threading, warnings
     sys.path.append({os.path.dirname(__file__)!r})
     import differential, nanstats
+    import scipy.linalg  # Python's own import needs more of a stack.
     warnings.simplefilter("ignore")
     rng = np.random.default_rng(0)
 

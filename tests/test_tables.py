@@ -142,9 +142,42 @@ def test_a_frame_is_its_columns_side_by_side(column, frame, rng, axis):
 def test_wide_integers_beside_floats_keep_their_digits(column, frame):
     b = 17 * 10**17
     given = frame(column([b, b + 1, 0], [False, False, True]), column([1.0, 0, 2]))
-    assert nanstats.nanargmax(given, 0).tolist() == [1, 2]
+    for axis in (0, -2, np.int64(0), (0,)):
+        for options in ({}, {"nodata": -1}, {"where": np.ones(2, bool)}):
+            assert nanstats.nanargmax(given, axis, **options).tolist() == [1, 2]
+    assert nanstats.nanargmax(given, 0, nodata=b + 1).tolist() == [0, 2]
+    assert_same(nanstats.nanmax(given, 0, where=[False, True]), np.array([nan, 2]))
     beside_none = frame(column([1, 2], True), column([1.0, 3]))
     assert_same(nanstats.nanmax(beside_none, 0), np.array([nan, 3]))
+
+
+def test_nodata_is_found_in_each_columns_own_dtype(column, frame):
+    given = frame(column(np.float32([1, 2, -9999.9])), column([1.0, 2, 3]))
+    assert nanstats.nanmedian(given, 0, nodata=-9999.9).tolist() == [1.5, 2]
+    assert nanstats.nanmin(given, 1, nodata=-9999.9).tolist() == [1, 2, 3]
+
+
+def test_integers_with_nulls_take_floats_as_arguments(column):
+    given = column([1, 7, 3], [False, True, False])
+    assert nanstats.median(given, nodata=nan) == 2
+    assert nanstats.nanmax(given, initial=-np.inf) == 3
+    assert_same(nanstats.index_fill(given, [0], 0, nan), np.array([nan, nan, 3]))
+    assert np.isnan(quietly(nanstats.nanmax, column([1], True), out=np.zeros(())))
+
+
+def test_gradients_treat_a_null_as_nan(column, frame):
+    given = column([1.0, 7, 3], [False, True, False])
+    assert nanstats.vjp(nanstats.median, given)[1](1.0)[0].tolist() == [0, 0, 0]
+    assert nanstats.vjp(nanstats.nanmedian, given)[1](1.0)[0].tolist() == [0.5, 0, 0.5]
+    matrix = frame(column([1.0, 2], [False, True]), column([2.0, 3]))
+    assert np.isnan(nanstats.vjp(nanstats.det, matrix)[1](1.0)[0]).any()
+
+
+def test_numbers_beside_times_can_only_be_counted(column, frame):
+    given = frame(column([1, 2], [False, True]), column(np.array([0, 1], "M8[ns]"), [True, False]))
+    assert nanstats.nancount(given, 0).tolist() == nanstats.nancount(given, 1).tolist() == [1, 1]
+    with pytest.raises(TypeError, match="no common dtype"):
+        nanstats.nanmax(given, 0)
 
 
 def test_empty_columns_of_a_frame(column, frame):
@@ -325,6 +358,7 @@ def test_labelled_operands_must_agree():
         with pytest.raises(ValueError, match="different labels"):
             call(other)
         assert_same(*(call(x) for x in (other[a.index], other[a.index].to_numpy())))
+    assert nanstats.nanvar(table, 0, mean=table.mean().to_frame().T).tolist() == [1, 1]
     grid = xr.DataArray(np.eye(2), {"x": [1, 2]}, ("y", "x"))
     with pytest.raises(ValueError, match="dimension"):
         nanstats.nanmedian(grid, where=grid.T > 0)

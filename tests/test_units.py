@@ -8,7 +8,7 @@ import pint
 import pytest
 import unyt
 import xarray as xr
-from astropy.coordinates import Angle, Latitude, Longitude
+from astropy.coordinates import Angle, Distance, Latitude, Longitude
 from astropy.nddata import CCDData
 from astropy.table import Column, MaskedColumn
 from astropy.utils.masked import Masked
@@ -73,6 +73,10 @@ def test_no_result_keeps_a_class_whose_range_it_may_leave(kind, wrap):
     assert isinstance(nanstats.nanmedian(a, 1), kind)
 
 
+def test_a_distance_is_never_negative():
+    assert type(nanstats.fmin(Distance([1, 2] * u.pc), -1 * u.pc)) is u.Quantity
+
+
 def test_what_is_written_keeps_to_the_range_of_its_class():
     latitudes = Latitude([10, 20] * u.deg)
     for call in (
@@ -107,6 +111,7 @@ def test_unyt():
     assert nanstats.nanvar(a) == np.var(a)
     assert type(nanstats.nancount(a)) is np.intp
     assert nanstats.nanmax([a, unyt.unyt_array([3000, 0], "cm")]) == unyt.unyt_quantity(30, "m")
+    assert nanstats.move_median([a[0], a[1]], 2, 1).to("cm").value.tolist() == [1800, 2000]
     assert nanstats.nanstd(unyt.unyt_array(PAIR, "degC")).to_value("K") == 2
 
 
@@ -140,3 +145,9 @@ def test_pint_around_jax_stays_jax():
     result = nanstats.nanstd(Q(jax.numpy.asarray(PAIR), "degC"))
     assert isinstance(result.magnitude, jax.Array)
     assert result.m_as("K") == 2
+
+
+def test_pint_around_a_tensor_is_filled_in_place():
+    x = Q(pytest.importorskip("torch").ones(2), "m")
+    assert nanstats.index_fill_(x, [0], 0, Q(300, "cm")) is x
+    assert x.magnitude.tolist() == [3, 1]

@@ -151,6 +151,7 @@ def test_a_variable_without_the_dimension_has_slices_of_one_value():
     for name in ("argmin", "argmax", "count", "std", "var", "sum", "median"):
         ours = getattr(given.nanstats, name)("t").area
         xr.testing.assert_identical(ours, getattr(single, name)("t"))
+    assert given.nanstats.count("t", where=given.a > 1).area.values.tolist() == [1, 1]
     stats = given.nanstats.sigma_clipped_stats("t")
     assert [one.area.values.tolist() for one in stats] == [[5, 6], [5, 6], [0, 0]]
 
@@ -189,7 +190,14 @@ def decoded(x):
     return xr.decode_cf(x.to_dataset(name="a")).a
 
 
-@pytest.mark.parametrize("attrs", [PACKING, PACKING | {"_FillValue": np.int16(0), "add_offset": 0}])
+@pytest.mark.parametrize(
+    "attrs",
+    [
+        PACKING,
+        PACKING | {"_FillValue": np.int16(0), "add_offset": 0},
+        PACKING | {"scale_factor": -0.5},
+    ],
+)
 @pytest.mark.parametrize(
     "call",
     [
@@ -209,6 +217,15 @@ def test_a_result_of_packed_data_reads_back_as_that_of_the_decoded(tmp_path, cal
         quietly(call, given.nanstats).to_netcdf(tmp_path / "a.nc", engine="scipy")
     expected = quietly(call, decoded(given).nanstats)
     xr.testing.assert_allclose(xr.load_dataarray(tmp_path / "a.nc", engine="scipy"), expected)
+
+
+def test_an_empty_slice_of_integers_keeps_its_fill_value():
+    given = xr.DataArray(np.int16([[3], [-9]]), dims=("x", "t"), attrs=PACKING)
+    assert quietly(given.nanstats.max, "t", keep_attrs=False).nanstats.mean() == 3
+
+
+def test_a_float32_q_picks_what_numpy_picks():
+    assert xr.DataArray(np.arange(11)).nanstats.quantile(np.float32(0.1), method="higher") == 1
 
 
 def test_sums_of_packed_data():

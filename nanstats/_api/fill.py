@@ -47,6 +47,7 @@ class IndexFill(Operation):
         if out is not None:
             library.check_writeable(out.magnitude if units.is_pint(out) else out, "x")
             source = library.unwrap(out)
+        source = wrappers.as_floats_for(source, operands["value"])
         x = source.values
         axis = self._axis(x.ndim)
         index = validate.index(operands["index"], x.shape[axis])

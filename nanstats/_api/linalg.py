@@ -95,7 +95,7 @@ class Determinant(Operation):
         source, dtype = self._validated(library, operands)
         rule = pull_back_slogdet if self.as_logarithms else pull_back_det
         gradient = library.cast(rule(library, source.values, *cotangents), dtype)
-        if source.mask is not None:
+        if source.mask is not None and not source.has_nulls:
             gradient[source.mask.any(axis=(-2, -1))] = 0
         return gradient
 

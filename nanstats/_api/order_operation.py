@@ -157,4 +157,7 @@ class OrderStatistic(Operation):
         self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]
     ) -> AnyArray:
         slices, request = self._validated(library, operands)
-        return pull_back_quantiles(library, slices.source.values, request, cotangents[0])
+        values = slices.source.values
+        if slices.source.has_nulls:
+            values, request = slices.source.with_nan(), request._replace(mask=None)
+        return pull_back_quantiles(library, values, request, cotangents[0])

@@ -45,6 +45,10 @@ def slices_of(
     library: Library, operands: Operands, axis: Any, keepdims: Any, may_be_matrix: bool = True
 ) -> Slices:
     source = wrappers.with_nulls(library.unwrap(operands["a"]))
+    if source.mask is not None:
+        source = wrappers.as_floats_for(
+            source, *map(operands.get, ("nodata", "initial", "cval", "out"))
+        )
     shape, dtype = tuple(source.values.shape), library.dtype_of(source.values)
     if dtypes.kind(dtype) == "?":
         raise TypeError(f"the dtype {dtype} is not supported")

@@ -133,29 +133,45 @@ def flattened(nested: Any) -> list[Any]:
     return [x for one in nested for x in flattened(one)] if type(nested) is list else [nested]
 
 
-def _check_chunk(name: str, chunk: Any, declared: DType) -> None:
-    """The graph was planned for what the array declares, and would cast its results to that."""
+def _as_declared(name: str, chunk: Any, declared: DType) -> Any:
+    """The graph was planned for what the array declares, and its results are cast to that.
+
+    dask and xarray often declare one float for another. The tasks see to that themselves.
+    """
     if has_unit(chunk):
         raise TypeError(f"a chunk of {name} has a unit, which its dask array does not declare")
-    if declared.kind not in "biufcmM" or chunk is np.ma.masked or not np.size(chunk):
-        return
-    dtype = chunk.dtype if hasattr(chunk, "dtype") else np.result_type(chunk, declared)
-    if selected_dtype(dtype) != selected_dtype(declared):
-        raise TypeError(
-            f"a chunk of {name} has the dtype {dtype}, but its dask array declares {declared}, as "
-            "happens when a packed netCDF variable is unpacked on reading: declare the real "
-            f"dtype, with map_blocks(numpy.asanyarray, meta=numpy.empty(0, '{dtype}'))"
-        )
+    if declared.kind not in "biufcmM" or chunk is np.ma.masked or not hasattr(chunk, "dtype"):
+        return chunk
+    dtype = chunk.dtype
+    if selected_dtype(dtype) == selected_dtype(declared) or dtype.kind == declared.kind in "fc":
+        return chunk
+    if dtype.kind == declared.kind or (dtype.kind in "biuf" and declared.kind in "biufc"):
+        with np.errstate(invalid="ignore"):
+            cast = chunk.astype(declared)
+        if np.can_cast(dtype, declared) or not (cast != chunk).any():
+            return cast
+    raise TypeError(
+        f"a chunk of {name} has the dtype {dtype}, but its dask array declares {declared}, as "
+        "happens when a packed netCDF variable is unpacked on reading: declare the real "
+        f"dtype, with map_blocks(numpy.asanyarray, meta=numpy.empty(0, '{dtype}'))"
+    )
 
 
-def _with_names(
-    function: Callable[[Operands], Any], declared: dict[str, DType], *blocks: Any
-) -> Any:
-    # dask puts a block in a list for each axis that is dropped.
-    own = dict(zip(declared, flattened(list(blocks)), strict=True))
-    for name, dtype in declared.items():
-        _check_chunk(name, own[name], dtype)
-    return function(own)
+class _Task:
+    """dask names it by its pickle. It would name a partial by the memory of the arrays in it, which
+    a square one shares with its transpose."""
+
+    def __init__(
+        self, function: Callable[[Operands], Any], arrays: dict[str, Lazy], tasks: int
+    ) -> None:
+        self.function, self.tasks = function, tasks
+        self.declared = {name: x.dtype for name, x in arrays.items()}
+
+    def __call__(self, *blocks: Any) -> Any:
+        # dask puts a block in a list for each axis that is dropped.
+        pairs = zip(self.declared.items(), flattened(list(blocks)), strict=True)
+        own = {name: _as_declared(name, chunk, dtype) for (name, dtype), chunk in pairs}
+        return share_of_cores(self.tasks, self.function, own)
 
 
 def over_blocks(
@@ -186,9 +202,8 @@ def over_blocks(
         for axis in range(ndim)
     }
     tasks = max(x.npartitions for x in arrays.values())
-    declared = {name: x.dtype for name, x in arrays.items()}
     return da.blockwise(
-        partial(share_of_cores, tasks, _with_names, function, declared),
+        _Task(function, arrays, tasks),
         axes,
         *pairs,
         new_axes=new_axes,

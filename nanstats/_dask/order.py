@@ -54,8 +54,8 @@ def _merge_each(merge: Callable[..., Any], parts: list[Array]) -> Array:
     return _each(lambda *objects: merge(list(objects)), *parts)
 
 
-def _sketch_block(bare: Request, most_keys: int, own: Operands) -> Array:
-    library, values, request = slices.opened(bare, own)
+def _sketch_block(bare: Request, declared: DType, most_keys: int, own: Operands) -> Array:
+    library, values, request = slices.opened(bare, own, declared)
     xp, axes, dtype = library.xp, request.axes, dtypes.selected_dtype(values.dtype)
     counting = Summary(
         axes, request.where, request.mask, request.nodata, False, np.dtype(np.intp), "count"
@@ -115,8 +115,8 @@ def _tally(library: Library, values: AnyArray, request: Request, brackets: Brack
 
 
 @np.errstate(invalid="ignore")
-def _tally_block(bare: Request, own: Operands) -> Array:
-    library, values, request = slices.opened(bare, own)
+def _tally_block(bare: Request, declared: DType, own: Operands) -> Array:
+    library, values, request = slices.opened(bare, own, declared)
     tallies = np.empty(own["aims"].shape, object)
     for at in np.ndindex(tallies.shape):
         if (brackets := own["aims"][at].brackets) is not None:
@@ -204,7 +204,7 @@ def two_passes(
     """What `finish` needs, from the operands of each pass. They must be `with_few_slices`."""
     a, axes = first["a"], request.axes
     for_block, for_merge = _sketch_sizes(a, request, a.itemsize)  # type: ignore[misc]
-    sketch = partial(slices.with_fixed, partial(_sketch_block, request, for_block), fixed)
+    sketch = partial(slices.with_fixed, partial(_sketch_block, request, a.dtype, for_block), fixed)
     parts = blocks.over_blocks("sketch", sketch, first, shrunk=axes)
     merge = partial(_merge_each, partial(merged_sketch, most_keys=for_merge))
     sketches = slices.merged("sketch", parts, axes, merge, _FAN_IN)
@@ -212,7 +212,7 @@ def two_passes(
 
     passes.done.append(aims)
     again = {name: passes.read(x) for name, x in second.items()} | {"aims": aims}
-    tally = partial(slices.with_fixed, partial(_tally_block, request), fixed)
+    tally = partial(slices.with_fixed, partial(_tally_block, request, a.dtype), fixed)
     parts = blocks.over_blocks("tally", tally, again, shrunk=axes)
     tallies = slices.merged("tally", parts, axes, partial(_merge_each, _merged_tally), _FAN_IN)
     return {"aims": aims, "tallies": tallies}

@@ -61,8 +61,8 @@ def _finish(request: RobustRequest, own: Operands) -> Outcome:
     return Outcome(np.stack(rows), bool((counts == 0).any()), counts == 0)
 
 
-def _blank_block(bare: RobustRequest, own: Operands) -> AnyArray:
-    library, values, request = slices.opened(bare, own)
+def _blank_block(bare: RobustRequest, declared: dtypes.DType, own: Operands) -> AnyArray:
+    library, values, request = slices.opened(bare, own, declared)
     bounds = own["least"], own["most"]
     result = library.compute(lambda backend: backend.blank(library, values, request, *bounds))
     return library.rewrap(
@@ -99,7 +99,7 @@ def robust(reduction: Reduction) -> Any:
         bounds = {"least": rows[0][with_axes], "most": rows[1][with_axes]}
         passes.done += bounds.values()
         again = {name: passes.read(x) for name, x in passes.checked.items()} | bounds
-        run = partial(slices.with_fixed, partial(_blank_block, request), fixed)
+        run = partial(slices.with_fixed, partial(_blank_block, request, a.dtype), fixed)
         return blocks.over_blocks("clip", run, again, meta=blocks.like(a, a.ndim, request.dtype))
     counting = Summary(axes, None, None, None, False, np.dtype(np.intp), "count")
     counted = x if request.kind == "deviation" else xp.where(xp.isfinite(x), x, np.nan)

@@ -15,6 +15,8 @@ from nanstats._dask.blocks import Axes, Lazy
 from nanstats._dispatch.dask_arrays import as_lazy
 from nanstats._dispatch.library import Library
 from nanstats._dispatch.operation import Operands, Spec
+from nanstats._rules.dtypes import DType, selected_dtype
+from nanstats._rules.missing import left_out
 from nanstats._rules.request import Outcome
 from nanstats._rules.space import AnyArray
 
@@ -74,8 +76,13 @@ def on_whole_slices(reduction: Reduction, **result_axes: Any) -> Any:
     )
 
 
-def opened(request: Any, own: Operands) -> tuple[Library, AnyArray, Any]:
-    """A block's library and plain values, and the request as it applies to the block."""
+def opened(
+    request: Any, own: Operands, dtype: DType | None = None
+) -> tuple[Library, AnyArray, Any]:
+    """A block's library and plain values, and the request as it applies to the block.
+
+    Without `dtype`, the values may be of another float than their array declares.
+    """
     library = _dispatch.library_of(own["a"])
     values, mask, *_ = library.unwrap(own["a"])
     where = own.get("where", True)
@@ -84,7 +91,15 @@ def opened(request: Any, own: Operands) -> tuple[Library, AnyArray, Any]:
         where = library.xp.broadcast_to(shown if hidden is None else shown & ~hidden, values.shape)
     else:
         where = None
-    return library, values, request._replace(where=where, mask=mask, reports_empty=False)
+    request = request._replace(where=where, mask=mask, reports_empty=False)
+    given = selected_dtype(values.dtype)
+    if request.nodata is not None and request.nodata.dtype != given:
+        request = request._replace(nodata=np.asarray(own["nodata"] + 0, given))
+    if dtype is None or selected_dtype(dtype) == given:
+        return library, values, request
+    if (others := left_out(library, values, request)) is not None:
+        request = request._replace(where=~others, nodata=None)
+    return library, library.cast(values, selected_dtype(dtype)), request
 
 
 def with_fixed(function: Callable[[Operands], Any], fixed: Operands, own: Operands) -> Any:

@@ -136,13 +136,16 @@ def _call_on_magnitudes(operation: Operation, operands: Operands) -> Any:
     """For pint quantities around the arrays of another library, which stay that library's."""
     like = next(x for name in operation.data if units.is_pint(x := operands[name]))
     unit = operation.unit_for(operands)
-    samples = [
+    samples: list[Any] = [
         None if measure is Measure.NUMBER or unit == "" else units.sample_of(measure, like, unit)
         for measure in operation.measures(operands)
     ]
     for name, x in operands.items():
         if units.is_pint(x) and name not in ("q", "out"):
-            operands[name] = x.magnitude if name == "weights" else x.m_as(unit)
+            operands[name] = x.magnitude if name == "weights" or x.units == unit else x.m_as(unit)
+    if operands["out"] is like and getattr(samples[0], "units", None) == like.units:
+        call_eagerly(operation, operands | {"out": like.magnitude})
+        return like
     results = [
         x if sample is None else type(like)(x, sample.units)
         for x, sample in zip(as_tuple(call_eagerly(operation, operands)), samples, strict=True)

@@ -38,7 +38,9 @@ def check(operation: Operation, operands: Operands) -> None:
                     f"{name} has the dimension {own_dim!r} where {first} has {dim!r}: "
                     "align and transpose them first"
                 )
-            if index is not None and own_index is not None and not index.equals(own_index):
+            if index is None or own_index is None or (name == "mean" and len(own_index) == 1):
+                continue
+            if not index.equals(own_index):
                 raise ValueError(
                     f"{first} and {name} have different labels: align them first, "
                     "or pass plain arrays to match them by position"

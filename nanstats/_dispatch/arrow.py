@@ -5,7 +5,7 @@ from typing import Any
 import nanoarrow
 import numpy as np
 
-from nanstats._dispatch.columns import Categorical, Column, Found, joined, unpacked, whole
+from nanstats._dispatch.columns import Categorical, Column, Found, Stored, joined, unpacked, whole
 from nanstats._rules.request import Chunk, ChunkedColumn
 from nanstats._rules.space import Array
 
@@ -52,7 +52,7 @@ def _read_chunk(chunk: Any, name: str) -> Chunk:
     )
 
 
-def _read_plain(name: str | None, chunks: list[Any]) -> Column | ChunkedColumn | None:
+def _read_plain(name: str | None, chunks: list[Any]) -> Stored | None:
     if name is None:
         return None
     column = ChunkedColumn(_read_chunk(chunk, name) for chunk in chunks if len(chunk))
@@ -62,6 +62,11 @@ def _read_plain(name: str | None, chunks: list[Any]) -> Column | ChunkedColumn |
     return Column(column[0].values) if is_plain else column
 
 
+def _read_objects(chunks: list[Any]) -> Column:
+    each = (item for chunk in chunks for item in nanoarrow.Array(chunk).iter_py())
+    return Column(np.fromiter(each, object))
+
+
 def _read_categorical(schema: Any, chunks: list[Any]) -> Categorical:
     """Each chunk has categories of its own. They are numbered as they are first met."""
     numbers: dict[Any, int] = {}
@@ -69,7 +74,7 @@ def _read_categorical(schema: Any, chunks: list[Any]) -> Categorical:
     for chunk in chunks:
         own = whole(
             _read_plain(_format(schema.dictionary), [chunk.dictionary])
-            or Column(np.fromiter(nanoarrow.Array(chunk.dictionary).iter_py(), object))
+            or _read_objects([chunk.dictionary])
         )
         keys = own.values.tolist()
         renumbered, new = np.full(len(keys) + 1, -1, np.int32), []
@@ -102,7 +107,6 @@ def read_column(x: Any) -> Found:
 def read_frame(x: Any) -> list[Found]:
     stream = nanoarrow.c_array_stream(x)
     schema, batches = stream.get_schema(), list(stream)
-    return [
-        _read(field, [batch.child(i) for batch in batches])
-        for i, field in enumerate(schema.children)
-    ]
+    chunks = [[batch.child(i) for batch in batches] for i in range(schema.n_children)]
+    pairs = zip(schema.children, chunks, strict=True)
+    return [_read(field, own) or _read_objects(own) for field, own in pairs]

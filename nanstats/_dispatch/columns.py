@@ -38,7 +38,8 @@ class Categorical(NamedTuple):
         return Column(values, nulls if nulls.any() else None, self.categories.zone)
 
 
-Found = Column | ChunkedColumn | Categorical | None
+Stored = Column | ChunkedColumn
+Found = Stored | Categorical | None
 """What a reader gives. With None, the library's own conversion must serve, as for strings."""
 
 
@@ -62,7 +63,7 @@ def unpacked(bits: Array, first_bit: int, count: int) -> Array:
     return np.unpackbits(bits, bitorder="little")[first_bit : first_bit + count].view(bool)
 
 
-def whole(column: Column | ChunkedColumn) -> Column:
+def whole(column: Stored) -> Column:
     if isinstance(column, Column):
         return column
     return joined(
@@ -73,7 +74,7 @@ def whole(column: Column | ChunkedColumn) -> Column:
     )
 
 
-def dtype_of(column: Column | ChunkedColumn) -> DType:
+def dtype_of(column: Stored) -> DType:
     return (column if isinstance(column, Column) else column[0]).values.dtype
 
 

@@ -26,11 +26,6 @@ def as_lazy(x: Any) -> Any:
     return da.asanyarray(plain)
 
 
-def _own_copy(x: Any) -> Any:
-    """The caller may change a parameter before the graph is computed. See `as_lazy` too."""
-    return x.copy(order="C") if isinstance(x, np.ndarray) else deepcopy(x)
-
-
 class DaskArrays(Library):
     @classmethod
     def of(cls, x: AnyArray) -> Library:
@@ -64,8 +59,8 @@ class DaskArrays(Library):
         for name in operation.parameters:
             if name in lazy and name != "value":
                 raise TypeError(f"{name} is needed to build the graph: compute it first")
-            if name not in lazy:
-                operands[name] = _own_copy(operands[name])
+            if name not in lazy:  # The caller may change it before the graph is computed.
+                operands[name] = deepcopy(operands[name])
         for name, x in operands.items():
             if has_unit(lazy[name]._meta if name in lazy else x) and name != "q":
                 raise TypeError(f"{name} has a unit, which cannot be used with dask arrays")

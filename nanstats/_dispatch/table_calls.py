@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import replace
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nanstats._dispatch import columns, tables
-from nanstats._dispatch.columns import Column
+from nanstats._dispatch.columns import Column, Stored
 from nanstats._dispatch.operation import Operands, Operation, as_tuple
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules.dtypes import DType
@@ -31,9 +32,7 @@ def _quickly_in_chunks(
     return operation.quickly(operands | {"a": ChunkedTable(stand_in, chunks)})
 
 
-def _quickly_together(
-    operation: Operation, operands: Operands, found: list[Column | ChunkedColumn]
-) -> Any:
+def _quickly_together(operation: Operation, operands: Operands, found: list[Stored]) -> Any:
     """In one call, whose threads share out the columns."""
     chunks: list[Chunk] = []
     for column in found:
@@ -49,17 +48,35 @@ def _quickly_together(
     return _quickly_in_chunks(operation, operands, chunks, len(found))
 
 
-def _quickly(operation: Operation, operands: Operands, column: Column | ChunkedColumn) -> Any:
+def _quickly(operation: Operation, operands: Operands, column: Stored) -> Any:
     if isinstance(column, Column):
         is_plain = column.nulls is None and column.zone is None
         return operation.quickly(operands | {"a": column.values}) if is_plain else None
     return _quickly_in_chunks(operation, operands, column)
 
 
-def _keeps_own_dtype(own: DType, common: DType, operands: Operands) -> bool:
-    """A 64-bit integer would be rounded. But `nodata` and `initial` are of the common dtype."""
-    is_rounded = own.kind in "iu" and own.itemsize == 8 and common.kind == "f"
-    return is_rounded and operands["nodata"] is None and operands.get("initial") is None
+def _widened(column: Column, common: DType, nodata: Any) -> Column:
+    """A narrow float holds `nodata` rounded, and would no longer equal it."""
+    wide = columns.joined([column], common)
+    if column.values.dtype.kind == "f" and isinstance(nodata, Real):
+        with np.errstate(over="ignore"):
+            held = column.values.dtype.type(nodata)
+        if np.isfinite(held) and held != 0:
+            wide.values[column.values == held] = nodata
+    return wide
+
+
+def _joined(
+    library: "Library", operation: Operation, operands: Operands, found: list[Stored], common: DType
+) -> Any:
+    parts = [*map(columns.whole, found)]
+    if (nodata := operands.get("nodata")) is not None:
+        parts = [x if x.values.dtype == common else _widened(x, common, nodata) for x in parts]
+    return operation.run(library, operands | {"a": Unwrapped.of(columns.side_by_side(parts))})
+
+
+def _is_rounded(own: DType, common: DType) -> bool:
+    return own.kind in "iu" and own.itemsize == 8 and common.kind == "f"
 
 
 def _side_by_side(parts: tuple[Any, ...]) -> Any:
@@ -69,54 +86,68 @@ def _side_by_side(parts: tuple[Any, ...]) -> Any:
     return masked.filled(np.nan) if masked.dtype.kind == "f" else masked
 
 
-def _joined(
-    library: "Library",
-    operation: Operation,
-    operands: Operands,
-    found: list[Column | ChunkedColumn],
-) -> Any:
-    table = columns.side_by_side([*map(columns.whole, found)])
-    return operation.run(library, operands | {"a": Unwrapped.of(table)})
+def _of_one_column(
+    library: "Library", operation: Operation, operands: Operands, given: Stored, common: DType
+) -> list[Any]:
+    """With an axis of length 1 for the column. `where` is True, or has the column's shape."""
+    own, where, nodata = columns.dtype_of(given), operands["where"], operands["nodata"]
+    keeps_digits = _is_rounded(own, common) and operands.get("initial") is None
+    if own != common and not keeps_digits:
+        given = _widened(columns.whole(given), common, nodata)
+    leaves_out = keeps_digits and (nodata is not None or where is not True)
+    if not leaves_out and (result := _quickly(operation, operands, given)) is not None:
+        return [np.asarray(one)[..., None] for one in as_tuple(result)]
+    values, nulls, zone = columns.whole(given)
+    if leaves_out:
+        # With nulls, an empty column is masked, and so becomes NaN beside the floats.
+        where, nodata = where if nodata is None else where & (values != nodata), None
+        nulls = np.zeros(len(values), bool) if nulls is None else nulls
+    a = Unwrapped(values[:, None], None if nulls is None else nulls[:, None], zone=zone)
+    where = where if where is True else where[:, None]
+    return [
+        *as_tuple(operation.run(library, operands | {"a": a, "where": where, "nodata": nodata}))
+    ]
 
 
 def _down_columns(
-    library: "Library", operation: Any, operands: Operands, found: list[Column | ChunkedColumn]
+    library: "Library", operation: Any, operands: Operands, found: list[Stored], common: DType
 ) -> Any:
-    own_dtypes = [*map(columns.dtype_of, found)]
-    common = np.result_type(*set(own_dtypes))
-    unrounded = {own for own in set(own_dtypes) if _keeps_own_dtype(own, common, operands)}
-    operation, results = replace(operation, axis=0), []
-    for given, own in zip(found, own_dtypes, strict=True):
-        if own != common and own not in unrounded:
-            given = columns.joined([columns.whole(given)], common)
-        if (result := _quickly(operation, operands, given)) is not None:
-            results.append([np.asarray(one)[..., None] for one in as_tuple(result)])
-            continue
-        values, nulls, zone = columns.whole(given)
-        if len(values) < _SHORTEST_VALIDATED and not (results or unrounded):
-            return _joined(library, operation, operands, found)
-        a = Unwrapped(values[:, None], None if nulls is None else nulls[:, None], zone=zone)
-        results.append(list(as_tuple(operation.run(library, operands | {"a": a}))))
+    operation, where = replace(operation, axis=0), operands["where"]
+    shown: Any = [True] * len(found)
+    if where is not True and where is not None:
+        where, mask, *_ = library.unwrap(where)
+        shown = np.broadcast_to(where if mask is None else where & ~mask, operands["a"].shape).T
+    with warning_once():
+        results = [
+            _of_one_column(library, operation, operands | {"where": own}, column, common)
+            for column, own in zip(found, shown, strict=True)
+        ]
     joined = [_side_by_side(parts) for parts in zip(*results, strict=True)]
     return tuple(joined) if len(joined) > 1 else joined[0]
 
 
+def _is_first_axis(axis: Any) -> bool:
+    """A bad one is left for the validation to name."""
+    (axis,) = axis if type(axis) in (tuple, list) and len(axis) == 1 else (axis,)
+    return isinstance(axis, Integral) and int(axis) in (0, -2)
+
+
 def _of_frame(library: "Library", operation: Operation, operands: Operands) -> Any:
-    axis = getattr(operation, "axis", 1)
-    others = [x for name, x in operands.items() if name != "a" and name not in operation.parameters]
-    is_down_columns = type(axis) is int and axis in (0, -2)
-    if not (is_down_columns or axis is None) or any(
-        x is not None and x is not True for x in others
-    ):
-        return operation.run(library, operands)
     if (found := tables.columns_of(operands["a"], operation.needs_order)) is None:
         return operation.run(library, operands)
-    if (result := _quickly_together(operation, operands, found)) is not None:
-        return result
-    if not is_down_columns:
-        return _joined(library, operation, operands, found)
-    with warning_once():
-        return _down_columns(library, operation, operands, found)
+    own_dtypes = {*map(columns.dtype_of, found)}
+    common, axis = np.result_type(*own_dtypes), getattr(operation, "axis", 1)
+    is_down_columns = _is_first_axis(axis)
+    if is_down_columns or axis is None:
+        result = _quickly_together(operation, operands, found)
+        if result is not None:
+            return result
+    has_arrays = any(operands.get(name) is not None for name in ("weights", "mean", "out"))
+    is_each_alone = is_down_columns and not has_arrays
+    has_wide_integers = any(_is_rounded(own, common) for own in own_dtypes)
+    if is_each_alone and (has_wide_integers or len(operands["a"]) >= _SHORTEST_VALIDATED):
+        return _down_columns(library, operation, operands, found, common)
+    return _joined(library, operation, operands, found, common)
 
 
 def run(library: "Library", operation: Operation, operands: Operands) -> Any:

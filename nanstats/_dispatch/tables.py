@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nanstats._dispatch.columns import Categorical, Column, Found, dtype_of, side_by_side, whole
+from nanstats._dispatch.columns import (
+    Categorical,
+    Column,
+    Found,
+    Stored,
+    dtype_of,
+    joined,
+    side_by_side,
+    whole,
+)
 from nanstats._rules.request import Chunk, ChunkedColumn
 
 
@@ -71,7 +80,7 @@ def _read_column(x: Any) -> Found:
     return arrow.read_column(x)
 
 
-def _decoded(found: Found, needs_order: bool) -> Column | ChunkedColumn | None:
+def _decoded(found: Found, needs_order: bool) -> Stored | None:
     if not isinstance(found, Categorical):
         return found
     if needs_order and found.has_own_order():
@@ -87,13 +96,13 @@ def categorical(x: Any) -> Categorical | None:
     return found if isinstance(found, Categorical) else None
 
 
-def column_of(x: Any, needs_order: bool) -> Column | ChunkedColumn | None:
+def column_of(x: Any, needs_order: bool) -> Stored | None:
     """None if NumPy has no dtype for it."""
     return _decoded(_read_column(x), needs_order)
 
 
-def columns_of(frame: Any, needs_order: bool = True) -> list[Column | ChunkedColumn] | None:
-    """None if NumPy has no dtype for them all, or may see the frame as one array."""
+def columns_of(frame: Any, needs_order: bool = True) -> list[Stored] | None:
+    """None if pandas' own conversion must serve, or may give a view."""
     if not _kind_of(frame.__class__).is_pandas:
         from nanstats._dispatch import arrow
 
@@ -105,8 +114,13 @@ def columns_of(frame: Any, needs_order: bool = True) -> list[Column | ChunkedCol
     columns = [column for one in found if (column := _decoded(one, needs_order)) is not None]
     kinds = {(dtype_of(one).kind, getattr(one, "zone", None) is None) for one in columns}
     are_numbers = all(kind in "biufc" for kind, _ in kinds)
-    if not columns or len(columns) < len(found) or not (are_numbers or len(kinds) == 1):
+    if not columns or len(columns) < len(found):
         return None
+    if not are_numbers and len(kinds) > 1:
+        if needs_order and any(kind in "mM" for kind, _ in kinds):
+            names = ", ".join(sorted({str(dtype_of(one)) for one in columns}))
+            raise TypeError(f"the columns have no common dtype, being of {names}: select some")
+        return [joined([whole(one)._replace(zone=None)], np.dtype(object)) for one in columns]
     zone = getattr(columns[0], "zone", None)
     return columns if zone is None else [whole(one)._replace(zone=zone) for one in columns]
 

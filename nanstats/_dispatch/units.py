@@ -91,8 +91,13 @@ def sample_of(measure: Measure | int, like: Any, unit: Any) -> Any:
     if isinstance(measure, int):
         return sample**measure
     difference = _pint_difference(sample) if is_pint(like) else sample - sample
-    if measure is Measure.UNBOUNDED:  # A latitude becomes a plain angle.
-        return sample + difference
+    if measure is Measure.UNBOUNDED:
+        wider = sample + difference  # A latitude becomes a plain angle.
+        try:
+            type(wider)(-np.asarray(wider), unit)
+        except ValueError:  # A distance cannot be negative.
+            return quantity(np.ones(1), None, unit)
+        return wider
     if measure is Measure.SPREAD:
         return difference
     return type(like)(1.0, difference.units**2) if is_pint(like) else difference**2

@@ -45,6 +45,16 @@ class Unwrapped(NamedTuple):
         return self.values if self.mask is None else np.where(self.mask, np.nan, self.values)
 
 
+def as_floats_for(source: Unwrapped, *arguments: Any) -> Unwrapped:
+    """Integers with nulls become floats with NaN, for a float that they cannot hold."""
+    if source.has_nulls and source.values.dtype.kind in "biu":
+        for x in arguments:
+            is_fraction = isinstance(x, (float, np.floating)) and not float(x).is_integer()
+            if is_fraction or (isinstance(x, np.ndarray) and x.dtype.kind == "f"):
+                return Unwrapped(source.with_nan())
+    return source
+
+
 def is_sparse(x: object) -> bool:
     """Of SciPy, CuPy, JAX or the package `sparse`. pandas' sparse columns convert themselves."""
     modules = type(x).__module__.split(".")
@@ -203,7 +213,9 @@ def unwrap(a: Any, /) -> Unwrapped:
     elif hasattr(a, "unmasked"):  # astropy's masked arrays
         inner = unwrap(a.unmasked)
     else:
-        return Unwrapped(np.asarray(a), like=None if type(a) is np.ndarray else a, unit=unit)
+        # unyt and astropy's constants have classes that only a scalar can have.
+        like = a.reshape(1) if unit is not None and not a.ndim else a
+        return Unwrapped(np.asarray(a), like=None if type(a) is np.ndarray else like, unit=unit)
     return inner._replace(
         mask=_in_shape(a.mask, a.shape),
         masked_like=a,

@@ -23,7 +23,8 @@ _FOR_MEDIANS = _FOR_QUANTILES + "c"
 
 def _fractions(q: ArrayLike) -> Any:
     try:
-        fractions = np.asarray(q, np.float64)
+        given = np.asarray(q)  # The precision of a float decides which value it picks.
+        fractions = given if given.dtype.kind == "f" else given.astype(np.float64)
     except (TypeError, ValueError):
         raise TypeError(f"q must be real numbers, not {q!r}") from None
     if fractions.ndim > 1:

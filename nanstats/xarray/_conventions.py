@@ -48,6 +48,14 @@ def fill_values(attrs: Mapping[Hashable, Any], dtype: DType) -> list[Any]:
     return found
 
 
+def only_fill_values(attrs: Mapping[Hashable, Any]) -> Attributes:
+    return {name: x for name, x in attrs.items() if name in _FILL_VALUES}
+
+
+def with_fill_value(attrs: Mapping[Hashable, Any], fill: Any) -> Attributes:
+    return {name: x for name, x in attrs.items() if name not in _FILL_VALUES} | {"_FillValue": fill}
+
+
 def of_result(attrs: Mapping[Hashable, Any], measure: Measure, dtype: DType) -> Attributes:
     """Without those that would make a reader scale or drop the result wrongly."""
     kept = dict(attrs)

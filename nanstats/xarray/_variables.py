@@ -8,6 +8,7 @@ from functools import cache
 from numbers import Number
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -37,7 +38,9 @@ class Statistic:
 
     def applies_to(self, variable: xr.Variable) -> bool:
         if isinstance(variable.dtype, pd.CategoricalDtype):
-            return self.name == "count"
+            categories = variable.dtype.categories
+            is_ranked = categories.is_monotonic_increasing or not variable.dtype.ordered
+            return self.name == "count" or (categories.dtype.kind in "iuf" and is_ranked)
         if self.kinds is None or variable.dtype.kind != "O":
             return self.kinds is None or variable.dtype.kind in self.kinds
         return "O" in self.kinds and (not variable.size or _is_number_or_time(variable))
@@ -78,6 +81,15 @@ def with_nan(variable: xr.Variable) -> xr.Variable:
     return variable
 
 
+def _decoded(variable: xr.Variable, nodata: Any) -> xr.Variable:
+    """For a negative scale, under which the least number is the greatest value."""
+    if nodata is not None:
+        variable = variable.copy(deep=False)
+        variable.attrs = _conventions.with_fill_value(variable.attrs, nodata)
+    decoded = xr.decode_cf(xr.Dataset({"": variable}), decode_times=False, decode_timedelta=False)
+    return decoded.variables[""]
+
+
 def _arguments(
     statistic: Statistic, name: Hashable, variable: xr.Variable, options: Options
 ) -> tuple[xr.Variable, Options]:
@@ -89,6 +101,8 @@ def _arguments(
             raise ValueError(f"{keyword} has the dimensions {others}, which {_called(name)} lacks")
         options[keyword] = given.set_dims(dict(variable.sizes)).transpose(*variable.dims).data
     variable = _as_stored(variable)
+    if np.any(variable.attrs.get("scale_factor", 1) < 0):
+        return _decoded(variable, options.pop("nodata", None)), options
     fills = _conventions.fill_values(variable.attrs, variable.dtype)
     if "nodata" in options or not fills:
         return variable, options
@@ -154,7 +168,10 @@ def apply(
     coords = _result_coords(labelled, gone, q, groups)
 
     def of_variable(name: Hashable, given: xr.Variable) -> list[xr.Variable]:
-        variable, keywords = _arguments(statistic, name, given, options)
+        own = options
+        if dims and set(dims).isdisjoint(given.dims):  # These are meant for the other variables.
+            own = {keyword: x for keyword, x in options.items() if keyword not in _BY_DIMENSION}
+        variable, keywords = _arguments(statistic, name, given, own)
         keywords |= placed(variable, variable.get_axis_num([d for d in dims if d in given.dims]))
         found = statistic.function(variable.data, **keywords, **({} if q is None else {"q": q}))
         kept: list[Hashable] = [] if q is None else ["quantile"] * q.ndim
@@ -162,8 +179,9 @@ def apply(
             kept += getattr(groups, "dims", ()) if dim in gone else [dim]
         results = [xr.Variable(kept, x) for x in (found if isinstance(found, tuple) else [found])]
         for result, measure in zip(results, statistic.measures, strict=True):
-            if keep_attrs:
-                result.attrs = _conventions.of_result(variable.attrs, measure, result.dtype)
+            attrs = _conventions.of_result(variable.attrs, measure, result.dtype)
+            # Without its fill value, an empty slice of integers would pass for a number.
+            result.attrs = attrs if keep_attrs else _conventions.only_fill_values(attrs)
         return results
 
     if isinstance(labelled, xr.DataArray):
