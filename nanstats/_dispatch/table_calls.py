@@ -134,7 +134,7 @@ def _is_first_axis(axis: Any) -> bool:
 
 def _of_frame(library: "Library", operation: Operation, operands: Operands) -> Any:
     if (found := tables.columns_of(operands["a"], operation.needs_order)) is None:
-        return operation.run(library, operands)
+        return library.call(operation, operands | {"a": np.asarray(operands["a"])})
     own_dtypes = {*map(columns.dtype_of, found)}
     common, axis = np.result_type(*own_dtypes), getattr(operation, "axis", 1)
     is_down_columns = _is_first_axis(axis)

@@ -20,8 +20,11 @@ RULE double clip_rank(double rank, double n) {
 }
 
 RULE Position locate(const Method m, double n, double q) {
-    double product = (n - m.shrink) * q, split = product * m.splitter;
-    product = split < 0x1p50 ? split - (split - product) : product;
+    double product = (n - m.shrink) * q;
+    if (m.splitter != 1) {
+        double split = product * m.splitter;
+        product = split < 0x1p50 ? split - (split - product) : product;
+    }
     double rank = product + (m.alpha + q * m.slope) - m.lag;
     double whole = floor(rank), part = rank - whole;
     double tie = 2 * floor(whole / 2) == whole ? m.tie_even : m.tie_odd;

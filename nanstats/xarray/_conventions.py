@@ -37,7 +37,7 @@ def fill_values(attrs: Mapping[Hashable, Any], dtype: DType) -> list[Any]:
     if not isinstance(dtype, np.dtype) or dtypes.kind(dtype) not in "iuf":
         return []
     found = []
-    for given in (x for name in _FILL_VALUES for x in np.ravel(attrs.get(name, []))):
+    for given in (x for name in _FILL_VALUES if name in attrs for x in np.ravel(attrs[name])):
         if not isinstance(given, np.number):
             continue
         with np.errstate(all="ignore"):

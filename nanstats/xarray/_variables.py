@@ -46,10 +46,15 @@ class Statistic:
         return "O" in self.kinds and (not variable.size or _is_number_or_time(variable))
 
     def check_keywords(self, options: Options) -> None:
-        known = set(inspect.signature(self.function).parameters) - _REPLACED
+        known = _keywords_of(self.function)
         if unknown := [name for name in options if name not in known]:
             offered = ", ".join(sorted({*known, "keep_attrs"}))
             raise TypeError(f"{self.name}() has no keyword {unknown[0]!r}; it takes {offered}")
+
+
+@cache
+def _keywords_of(function: Callable[..., Any]) -> set[str]:
+    return set(inspect.signature(function).parameters) - _REPLACED
 
 
 def _is_number_or_time(objects: xr.Variable) -> bool:
@@ -101,7 +106,7 @@ def _arguments(
             raise ValueError(f"{keyword} has the dimensions {others}, which {_called(name)} lacks")
         options[keyword] = given.set_dims(dict(variable.sizes)).transpose(*variable.dims).data
     variable = _as_stored(variable)
-    if np.any(variable.attrs.get("scale_factor", 1) < 0):
+    if "scale_factor" in variable.attrs and np.any(variable.attrs["scale_factor"] < 0):
         return _decoded(variable, options.pop("nodata", None)), options
     fills = _conventions.fill_values(variable.attrs, variable.dtype)
     if "nodata" in options or not fills:
