@@ -64,7 +64,7 @@ sanitize: .venv/group-build .venv/group-test
 docs: build .venv/group-docs
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/html
 
-check-package: .venv/group-package
+check-package: .venv/group-build .venv/group-package
 	bash .ci/check-package "$$PWD/$(BIN)/python"
 
 # make bench ARGS="--fresh 1"

@@ -151,3 +151,8 @@ def test_pint_around_a_tensor_is_filled_in_place():
     x = Q(pytest.importorskip("torch").ones(2), "m")
     assert nanstats.index_fill_(x, [0], 0, Q(300, "cm")) is x
     assert x.magnitude.tolist() == [3, 1]
+
+
+def test_whole_numbers_are_converted_into_out():
+    whole = u.Quantity([1500, 2], u.m, dtype=int)
+    assert nanstats.nanmax(whole, out=np.zeros(()) * u.km).value == 1.5

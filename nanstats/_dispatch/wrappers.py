@@ -58,7 +58,7 @@ def as_floats_for(source: Unwrapped, *arguments: Any) -> Unwrapped:
 def is_sparse(x: object) -> bool:
     """Of SciPy, CuPy, JAX or the package `sparse`. pandas' sparse columns convert themselves."""
     modules = type(x).__module__.split(".")
-    return "sparse" in modules and modules[0] != "pandas"
+    return "sparse" in modules and modules[0] != "pandas" and not isinstance(x, np.ndarray)
 
 
 def has_unit(x: Any) -> bool:
@@ -276,5 +276,6 @@ def store(out: Any, wrapped: Any, unit: Any) -> None:
         out[...] = wrapped
         return
     if is_quantity:  # An assignment is checked against the range of a class such as Latitude.
-        np.empty_like(out, wrapped.dtype, shape=np.shape(wrapped))[...] = wrapped
+        wide = np.promote_types(wrapped.dtype, np.float64)
+        np.empty_like(out, wide, shape=np.shape(wrapped))[...] = wrapped
     np.copyto(out, wrapped if is_quantity else unwrap(wrapped).values, "unsafe")

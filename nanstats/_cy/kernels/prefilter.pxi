@@ -43,7 +43,7 @@ cdef bint suits_prefilter(const Source* source, const Bracket* bracket,
 
 
 cdef inline Stretch stretch_at(const Source* source, index_t which, Span positions,
-                       uint8_t* buffer) noexcept nogil:
+                               uint8_t* buffer) noexcept nogil:
     cdef const Operand* operand = &source.planes[VALUES]
     cdef const Chunk* chunk
     cdef Stretch run = Stretch(NULL, NULL, source.planes[HIDDEN].data != NULL)

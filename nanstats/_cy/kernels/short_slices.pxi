@@ -146,6 +146,8 @@ cdef void finish_tiles(Job* job, Span slices, const key_t* tiles, const key_t* c
     cdef double[BATCH] valid, fraction
     cdef key_t[BATCH] low, high
     cdef double q
+    cdef Method unrounded = job.method
+    unrounded.splitter = 1  # As a constant, it lets the compiler drop the rounding from the loop.
     if not (census.all_valid and (alike or blends)):
         for i in range(n):
             valid[i] = <int32_t>counts[i]
@@ -158,6 +160,9 @@ cdef void finish_tiles(Job* job, Span slices, const key_t* tiles, const key_t* c
                        <key_t*>high, fraction)
         elif blends:
             pick_middles(tiles, job.length, n, counts, census, <key_t*>low, <key_t*>high)
+        elif job.method.splitter == 1:
+            pick_each(tiles, job.length, n, valid, unrounded, q, <key_t*>low, <key_t*>high,
+                      fraction)
         else:
             pick_each(tiles, job.length, n, valid, job.method, q, <key_t*>low, <key_t*>high,
                       fraction)
