@@ -6,8 +6,10 @@ CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_
 # These spend their time in other libraries or in the compiler.
 UNSANITIZED := autodiff dask dask_inputs dispatch docs emulator gpu_build libraries units xarray
 SANITIZED := not generic and (not emulated or test_gpu or summaries or determinants or elementwise)
+# The baseline runs the same rare paths as the wider instruction sets. Leaks are traced in Python.
+SANITIZED += and not (baseline and (introselect or fallback or missed)) and not leak
 
-.PHONY: build demo test test-gpu lint sanitize docs check-package clean
+.PHONY: build demo test test-gpu lint sanitize docs check-cuda check-package clean
 .PHONY: bench bench-report bench-summaries bench-windows bench-tables bench-others bench-survey
 .PHONY: bench-dask bench-libraries bench-gpu asv
 .PRECIOUS: .venv/group-%
@@ -34,7 +36,11 @@ demo: build
 	$(BIN)/python examples/stack_frames.py $${FILE:+"$$FILE"}
 
 test: build .venv/group-test
-	$(PYTEST)
+	$(PYTEST) --ignore tests/test_gpu_build.py
+
+# Compiles every CUDA kernel, which needs no GPU.
+check-cuda: build .venv/group-test
+	$(BIN)/python -m pytest tests/test_gpu_build.py
 
 # The GPU targets use the current environment, which must have CuPy, PyTorch and JAX for CUDA.
 test-gpu:

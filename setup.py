@@ -43,6 +43,9 @@ if platform.machine() == "x86_64":
         "-mprefer-vector-width=512",
     ]
 
+if SANITIZERS and "avx512bw" not in Path("/proc/cpuinfo").read_text():
+    INSTRUCTION_SETS.pop("avx512", None)  # It takes minutes to build, and could not run here.
+
 OPENMP_COMPILE, OPENMP_LINK = ["-fopenmp"], ["-fopenmp"]
 if sys.platform == "darwin":
     OPENMP_COMPILE, OPENMP_LINK = ["-Xpreprocessor", "-fopenmp"], ["-lomp"]
