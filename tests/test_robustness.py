@@ -135,7 +135,8 @@ def test_a_thread_with_a_small_stack():
     import sys, threading, warnings
     sys.path.append({os.path.dirname(__file__)!r})
     import differential, nanstats
-    import scipy.linalg  # Python's own import needs more of a stack.
+    # From 3.14 on, Python itself needs more of a stack to import these.
+    import array_api_compat.numpy, scipy.linalg
     warnings.simplefilter("ignore")
     rng = np.random.default_rng(0)
 

@@ -22,6 +22,8 @@ _libraries: dict[tuple[type, str | None], Library] = {}
 
 
 def _find_adapter(x: Any) -> type[Library] | None:
+    if isinstance(x, (np.ndarray, np.generic)):  # These need no import.
+        return None
     import array_api_compat as compat
 
     if is_sparse(x) or not compat.is_array_api_obj(x) or compat.is_numpy_array(x):
