@@ -135,8 +135,6 @@ def test_a_thread_with_a_small_stack():
     import sys, threading, warnings
     sys.path.append({os.path.dirname(__file__)!r})
     import differential, nanstats
-    # From 3.14 on, Python itself needs more of a stack to import these.
-    import array_api_compat.numpy, scipy.linalg
     warnings.simplefilter("ignore")
     rng = np.random.default_rng(0)
 
@@ -154,10 +152,11 @@ def test_a_thread_with_a_small_stack():
         print(*(round(nanstats.det(2 * np.eye(n, dtype=kind)).real / 2.0**n) for n, kind in LARGE))
 
     LARGE = [(50, "f8"), (300, "f8"), (90, "c16"), (300, "c16")]
+    work()  # From 3.14 on, Python itself needs more of a stack for what a first call imports.
     threading.stack_size(64 * 1024)
     threading.Thread(target=work).start()
     """
-    assert run_python(code, env={**os.environ, "OMP_STACKSIZE": "64K"}) == "1 1 1 1"
+    assert run_python(code, env={**os.environ, "OMP_STACKSIZE": "64K"}).split() == ["1"] * 8
 
 
 def test_arrays_that_change_during_a_call_cause_no_crash(rng, force_threads):
