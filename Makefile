@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
-CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pxi)
+CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pyx nanstats/_cy/*/*.px[di])
 # These spend their time in other libraries or in the compiler.
 UNSANITIZED := autodiff dask dask_inputs dispatch docs emulator gpu_build libraries units xarray
 SANITIZED := not generic and (not emulated or test_gpu or summaries or determinants or elementwise)
@@ -23,9 +23,9 @@ SANITIZED += and not (baseline and (introselect or fallback or missed)) and not 
 	$(BIN)/pip install --quiet --group $*
 	touch $@
 
-.venv/built: setup.py $(CYTHON_SOURCES) $(wildcard nanstats/*/*.hpp) .venv/group-build
-	@echo "Compiling the kernels; this takes about a minute."
-	$(BIN)/python setup.py --quiet build_ext --inplace --force
+.venv/built: setup.py $(CYTHON_SOURCES) $(wildcard nanstats/*/*.hpp nanstats/_cy/*/*.hpp) .venv/group-build
+	@echo "Compiling the kernels that have changed; all of them take about a minute."
+	$(BIN)/python setup.py --quiet build_ext --inplace
 	pwd > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/nanstats.pth"
 	touch $@
 
@@ -106,4 +106,4 @@ asv: build .venv/group-bench
 	cd asv_bench && ../$(BIN)/asv machine --yes && ../$(BIN)/asv run --python=same $(ARGS)
 
 clean:
-	rm -rf .venv build dist nanstats.egg-info nanstats/_cy/*.so
+	rm -rf .venv build dist nanstats.egg-info nanstats/_cy/*.so nanstats/_cy/*/*.so

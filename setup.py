@@ -1,17 +1,26 @@
 """Builds the Cython extensions. Everything else is in pyproject.toml."""
 
+import copy
 import os
 import platform
+import re
 import sys
 import tempfile
-from glob import glob
 from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
+from Cython.Compiler import Options
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, LinkError
+
+# Cython drops an initialiser in a .pxd file with no more than a warning.
+Options.warning_errors = True
+
+# The slowest to compile comes first, so that the others fill the remaining cores.
+FAMILIES = {name: f"{name}/{name}.pyx" for name in ("order", "accumulate", "elementwise", "linalg")}
+PORTABLE_MODULES = {"threads": "threads.pyx", "cpu": "cpu.pyx", "core.objects": "core/objects.pyx"}
 
 # These follow the user's CXXFLAGS, and so win over them.
 FLAGS = [
@@ -25,6 +34,7 @@ FLAGS = [
     "-fno-strict-aliasing",
     "-fvisibility=hidden",  # No module may borrow code built for another instruction set.
     "-Wno-unused-function",
+    "-Wno-attributes",  # Cython declares inline even what core/vectors.pxd keeps out of line.
 ]
 
 SANITIZERS = []
@@ -45,6 +55,10 @@ if platform.machine() == "x86_64":
 
 if SANITIZERS and "avx512bw" not in Path("/proc/cpuinfo").read_text():
     INSTRUCTION_SETS.pop("avx512", None)  # It takes minutes to build, and could not run here.
+
+# For work on the kernels: NANSTATS_BUILD_SIMD=avx2 leaves the other instruction sets as they are.
+if chosen := os.environ.get("NANSTATS_BUILD_SIMD"):
+    INSTRUCTION_SETS = {chosen: INSTRUCTION_SETS[chosen]}
 
 OPENMP_COMPILE, OPENMP_LINK = ["-fopenmp"], ["-fopenmp"]
 if sys.platform == "darwin":
@@ -84,35 +98,67 @@ class BuildExtensions(build_ext):
         self.parallel = self.parallel or os.cpu_count()
         super().build_extensions()
 
+    def build_extension(self, ext: Extension) -> None:
+        # The instruction sets share a C++ file, so their object files need separate folders.
+        builder = copy.copy(self)
+        builder.build_temp = os.path.join(self.build_temp, ext.name)
+        build_ext.build_extension(builder, ext)
 
-def extension(name: str, flags: list[str]) -> Extension:
+
+def headers_of(source: Path) -> set[str]:
+    """Our headers that a C++ file includes, directly or not."""
+    found = set()
+    for name in re.findall(r'^#include "(.+\.hpp)"', source.read_text("utf-8"), re.MULTILINE):
+        header = (source.parent if source.suffix == ".hpp" else Path("nanstats")) / name
+        found |= {os.path.normpath(header), *headers_of(header)}
+    return found
+
+
+def extension(name: str, source: str, flags: list[str]) -> Extension:
     return Extension(
         f"nanstats._cy.{name}",
-        [f"nanstats/_cy/{name}.pyx"],
+        [source],
         language="c++",
-        include_dirs=["nanstats/_cy", numpy.get_include()],
+        include_dirs=["nanstats", numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-        depends=sorted(glob("nanstats/*/*.hpp")),
+        depends=["setup.py", *sorted(headers_of(Path(source)))],
         extra_compile_args=FLAGS + flags,
         extra_link_args=list(SANITIZERS),
     )
 
 
+def translate(sources: dict[str, str]) -> dict[str, str]:
+    """From the Cython file of each module to its C++ file."""
+    modules = cythonize(
+        [
+            Extension(f"nanstats._cy.{name}", [f"nanstats/_cy/{source}"], language="c++")
+            for name, source in sources.items()
+        ],
+        build_dir=f"build/cython-numpy-{numpy.__version__}",  # The C++ is specific to it.
+        nthreads=os.cpu_count(),
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+            "cpow": True,
+            "freethreading_compatible": True,
+        },
+    )
+    return {module.name.removeprefix("nanstats._cy."): module.sources[0] for module in modules}
+
+
+def extensions() -> list[Extension]:
+    """A family is translated once, and compiled once for each instruction set."""
+    translated = translate(FAMILIES | PORTABLE_MODULES)
+    families = [
+        extension(f"{instruction_set}.{family}", translated[family], flags)
+        for family in FAMILIES
+        for instruction_set, flags in INSTRUCTION_SETS.items()
+    ]
+    return families + [extension(name, translated[name], []) for name in PORTABLE_MODULES]
+
+
 # Cython's worker processes import this file again, unless they are forked.
 if __name__ == "__main__":
-    setup(
-        cmdclass={"build_ext": BuildExtensions},
-        ext_modules=cythonize(
-            [extension(*build) for build in {**INSTRUCTION_SETS, "threads": [], "cpu": []}.items()],
-            build_dir=f"build/cython-numpy-{numpy.__version__}",  # The C++ is specific to it.
-            nthreads=os.cpu_count(),
-            compiler_directives={
-                "language_level": 3,
-                "boundscheck": False,
-                "wraparound": False,
-                "cdivision": True,
-                "cpow": True,
-                "freethreading_compatible": True,
-            },
-        ),
-    )
+    setup(cmdclass={"build_ext": BuildExtensions}, ext_modules=extensions())

@@ -38,6 +38,7 @@ GPU_REGIMES = {
     "cramped sieve": {**SIEVE, "kept_share": 0.01, "most_digit_bits": 3, "free_scratch_bytes": 2e4},
 }
 INSTRUCTION_SETS = _cy.cpu.instruction_sets()
+FAMILIES = ("order", "accumulate", "elementwise", "linalg")
 CPU_ONLY_MODULES = {
     f"test_{name}"
     for name in (
@@ -101,23 +102,25 @@ def emulated_kernels():
 def use_backend(request, monkeypatch):
     """Send NumPy arrays to the named backend until the test ends."""
 
-    def set_shortcuts(module):
+    def set_shortcuts(modules):
+        compiled = {name: value for module in modules for name, value in vars(module).items()}
         for name in (name for name in dir(shortcuts) if name.startswith("quick_")):
-            monkeypatch.setattr(shortcuts, name, getattr(module, name, lambda *_: None))
+            monkeypatch.setattr(shortcuts, name, compiled[name] if modules else lambda *_: None)
 
     def use(name, **device_options):
         if name in INSTRUCTION_SETS:
-            module = importlib.import_module(f"nanstats._cy.{name}")
-            monkeypatch.setattr(_cy, "kernels", module)
-            set_shortcuts(module)
-            return module
+            for family in FAMILIES:
+                module = importlib.import_module(f"nanstats._cy.{name}.{family}")
+                monkeypatch.setattr(_cy, family, module)
+            set_shortcuts([getattr(_cy, family) for family in FAMILIES])
+            return _cy.order  # The family that can be retuned.
         if name == "emulated":
             request.getfixturevalue("emulated_kernels")
             bridge = bridges.Emulated(emulator.EmulatedDevice(**device_options))
         else:
             bridge = bridges.Cuda() if name == "cuda" else bridges.Strict()
         monkeypatch.setattr(NUMPY, "backends", lambda: (bridge, _cy))
-        set_shortcuts(None)
+        set_shortcuts([])
         return bridge
 
     return use

@@ -144,7 +144,7 @@ def check(seed):
     shape, axis = random_shape_and_axis(rng, pick(rng, [30, 300, 3000] * 30 + [200_000]))
     a = values(rng, name, tuple(max(n, 1) for n in shape))
     regime = pick(rng, [{}] * 6 + [*CPU_REGIMES.values(), {"window_scale": 0}])
-    before, untouched = _cy.kernels.retune(**regime), a.tobytes()
+    before, untouched = _cy.order.retune(**regime), a.tobytes()
     _cy.threads.force(pick(rng, [0, 0, 0, 1, 2, 5]))
     try:
         check_other(rng, name, a) if name in OTHERS else check_reduction(rng, name, a, axis)
@@ -153,7 +153,7 @@ def check(seed):
         error.add_note(f"seed {seed}: {name} of {a.shape} {a.dtype}")
         raise
     finally:
-        _cy.kernels.retune(**before)
+        _cy.order.retune(**before)
         _cy.threads.force(0)
 
 

@@ -53,9 +53,15 @@ if instruction_set not in cpu.instruction_sets():
         + ", ".join(cpu.instruction_sets())
     )
 if TYPE_CHECKING:
-    from nanstats._cy import baseline as kernels
+    from nanstats._cy import accumulate as accumulate
+    from nanstats._cy import elementwise as elementwise
+    from nanstats._cy import linalg as linalg
+    from nanstats._cy import order as order
 else:
-    kernels = importlib.import_module(f"nanstats._cy.{instruction_set}")
+    accumulate = importlib.import_module(f"nanstats._cy.{instruction_set}.accumulate")
+    elementwise = importlib.import_module(f"nanstats._cy.{instruction_set}.elementwise")
+    linalg = importlib.import_module(f"nanstats._cy.{instruction_set}.linalg")
+    order = importlib.import_module(f"nanstats._cy.{instruction_set}.order")
 
 
 @contextmanager
@@ -86,7 +92,7 @@ def quantiles(space: Space, values: Array, request: Request) -> Outcome | None:
         return None
     if request.weights is not None and not dtypes.has_keys(request.weights.dtype):
         request = request._replace(weights=request.weights.astype(np.float64))
-    result, any_empty, is_empty = kernels.quantiles(values, request, _nodata_bits(request))
+    result, any_empty, is_empty = order.quantiles(values, request, _nodata_bits(request))
     return Outcome(result.reshape(request.leading_shape + result.shape[1:]), any_empty, is_empty)
 
 
@@ -110,31 +116,29 @@ def windows(
 ) -> Array | None:
     if not (has_work(values, request) and placing.is_moving and max(placing.sizes) < 2**28):
         return None
-    order, q = _by_memory(values), request.q
-    result = np.empty((q.size, *(values.shape[axis] for axis in order)), request.dtype)
-    result = result.transpose(0, *(np.argsort(order) + 1))
+    axes, q = _by_memory(values), request.q
+    result = np.empty((q.size, *(values.shape[axis] for axis in axes)), request.dtype)
+    result = result.transpose(0, *(np.argsort(axes) + 1))
     (size,), (before,) = placing.sizes, placing.before
-    kernels.moving(
-        values, request, _nodata_bits(request), size, before, placing.least_count, result
-    )
+    order.moving(values, request, _nodata_bits(request), size, before, placing.least_count, result)
     return result.reshape(q.shape + values.shape)
 
 
 def groups(
     space: Space, values: Array, request: Request, grouping: Groups, compute: Compute
 ) -> Array | None:
-    (axis,), order, q = request.axes, _by_memory(values), request.q
+    (axis,), axes, q = request.axes, _by_memory(values), request.q
     if not (has_work(values, request) and grouping.count):
         return None
     # Whole rows are gathered faster than their keys are scattered.
-    row_length = math.prod(values.shape[i] for i in order[order.index(axis) + 1 :])
+    row_length = math.prod(values.shape[i] for i in axes[axes.index(axis) + 1 :])
     shortest = _SHORTEST_GATHERED_ROW * (2 if grouping.count < 1000 else 1)
     if row_length >= shortest or _lacks_a_key_for_missing(values, request):
         return None
-    order.remove(axis)
-    result = np.empty((q.size, *(values.shape[i] for i in order), grouping.count), request.dtype)
-    kernels.grouped(values, request, _nodata_bits(request), grouping.labels, result)
-    result = result.transpose(0, *(np.argsort([*order, axis]) + 1))
+    axes.remove(axis)
+    result = np.empty((q.size, *(values.shape[i] for i in axes), grouping.count), request.dtype)
+    order.grouped(values, request, _nodata_bits(request), grouping.labels, result)
+    result = result.transpose(0, *(np.argsort([*axes, axis]) + 1))
     return result.reshape(q.shape + result.shape[1:])
 
 
@@ -146,7 +150,7 @@ def spread(
     low, high, cotangent = neighbours
     alike = np.empty_like(low, np.promote_types(low.dtype, np.float32))
     alike[...] = cotangent
-    kernels.spread(values, request, _nodata_bits(request), low, high, alike, out)
+    order.spread(values, request, _nodata_bits(request), low, high, alike, out)
     return out
 
 
@@ -159,7 +163,7 @@ def summarise(space: Space, values: Array, request: Summary) -> Outcome | None:
     is_whole_sum = statistic == "sum" and request.dtype.kind in "iu"  # Doubles hold only narrower.
     if (is_whole_sum and given.itemsize == 8) or _lacks_a_key_for_missing(values, request):
         return None
-    return Outcome(*kernels.summarise(values, request, _nodata_bits(request)))
+    return Outcome(*accumulate.summarise(values, request, _nodata_bits(request)))
 
 
 def robust(space: Space, values: Array, request: RobustRequest, compute: Compute) -> Outcome | None:
@@ -169,7 +173,7 @@ def robust(space: Space, values: Array, request: RobustRequest, compute: Compute
     is_wide = values.dtype.kind in "iu" and values.itemsize > 2
     if request.kind == "deviation" and is_wide and length > _LONGEST_SORTED_FOR_MAD:
         return None
-    return Outcome(*kernels.robust(values, request, _nodata_bits(request)))
+    return Outcome(*order.robust(values, request, _nodata_bits(request)))
 
 
 def blank(
@@ -183,7 +187,7 @@ def blank(
     if request.where is not None or request.mask is not None:
         operands += (np.array(True) if request.where is None else request.where,)
         operands += (np.array(False) if request.mask is None else request.mask,)
-    kernels.blank(operands, math.nan if request.nodata is None else float(request.nodata))
+    elementwise.blank(operands, math.nan if request.nodata is None else float(request.nodata))
     return result
 
 
@@ -193,7 +197,7 @@ def extremes(space: Space, comparison: Comparison) -> Array | None:
     all_dtypes = (dtype, *(x.dtype for x in (x1, x2, out) if x is not None))
     if not dtypes.has_keys(dtype) or any(dtypes.kind(one) not in "biuf" for one in all_dtypes):
         return None
-    return kernels.extremes(x1, x2, out, where, dtype, greater)
+    return elementwise.extremes(x1, x2, out, where, dtype, greater)
 
 
 def fill(space: Space, filling: Filling) -> Array | None:
@@ -208,14 +212,14 @@ def fill(space: Space, filling: Filling) -> Array | None:
             source = x
         else:
             target[...] = x
-    kernels.fill(target, source, index, axis, value.astype(x.dtype))
+    elementwise.fill(target, source, index, axis, value.astype(x.dtype))
     return target
 
 
 def determinants(
     space: Space, a: Array, dtype: DType, as_logarithms: bool
 ) -> tuple[Array, ...] | None:
-    return kernels.determinants(a, dtype, as_logarithms) if a.size else None
+    return linalg.determinants(a, dtype, as_logarithms) if a.size else None
 
 
 def describe() -> dict[str, str]:

@@ -7,11 +7,11 @@ from nanstats import _cy
 # A public function tries these itself. `torch.compile` cannot follow a tensor into a shortcut.
 QUICK_TYPES = (np.ndarray, list)
 
-quick_median = _cy.kernels.quick_median
-quick_quantile = _cy.kernels.quick_quantile
-quick_robust = _cy.kernels.quick_robust
-quick_summary = _cy.kernels.quick_summary
-quick_moving_median = _cy.kernels.quick_moving_median
-quick_extremes = _cy.kernels.quick_extremes
-quick_fill = _cy.kernels.quick_fill
-quick_determinants = _cy.kernels.quick_determinants
+quick_median = _cy.order.quick_median
+quick_quantile = _cy.order.quick_quantile
+quick_robust = _cy.order.quick_robust
+quick_summary = _cy.accumulate.quick_summary
+quick_moving_median = _cy.order.quick_moving_median
+quick_extremes = _cy.elementwise.quick_extremes
+quick_fill = _cy.elementwise.quick_fill
+quick_determinants = _cy.linalg.quick_determinants

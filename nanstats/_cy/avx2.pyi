@@ -1,1 +1,0 @@
-from nanstats._cy.baseline import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""The build puts each family of kernels here, compiled for SSE2 or NEON."""

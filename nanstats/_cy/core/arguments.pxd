@@ -1,0 +1,165 @@
+# Reads the arguments of the shortcuts. These take only what is plainly valid, and decline the rest.
+
+cimport numpy as cnp
+from cpython.long cimport PyLong_AsLongAndOverflow
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from nanstats._cy.core.chunks cimport Chunk, Chunks
+from nanstats._cy.core.integers cimport Span, index_t
+from nanstats._cy.core.job cimport Job, set_values
+from nanstats._cy.core.keys cimport MASK, SIGNED, UNSIGNED, VALUES, Source
+from nanstats._cy.core.layout cimport AxisOrder, Operand
+from nanstats._cy.core.objects cimport (
+    array_type, as_masked, get_mask, masked_type, no_mask, result_dtypes, table_type,
+)
+from nanstats._cy.core.results cimport new_result, set_result, watch_empty_slices
+from nanstats._cy.core.vectors cimport Vec
+
+cdef extern from *:
+    object PyArray_Scalar(void* data, cnp.dtype descr, void* base)
+
+ctypedef int (*Run)(Job* job) except -1
+
+cdef struct Reduced:
+    AxisOrder kept
+    uint64_t axes
+    bint keeps_axes
+
+
+cdef inline cnp.ndarray __fastcall plain_array(a):
+    """None unless `a` is a plain array or a flat list of floats."""
+    if cnp.PyArray_CheckExact(a):
+        return <cnp.ndarray>a
+    if type(a) is not list:
+        return None
+    for item in <list>a:
+        if type(item) is not float:
+            return None
+    return cnp.PyArray_FROM_OT(a, cnp.NPY_DOUBLE)
+
+
+cdef inline cnp.ndarray __fastcall plain_or_masked(a):
+    if type(a) is masked_type:
+        return <cnp.ndarray>a if a.baseclass is array_type else None
+    return plain_array(a)
+
+
+cdef inline cnp.ndarray __fastcall plain_slices(a):
+    return <cnp.ndarray?>a.stand_in if type(a) is table_type else plain_or_masked(a)
+
+
+cdef inline bytearray set_chunks(Job* job, chunks):
+    """Follows `set_values` for a table's stand-in. Returns memory that must outlive the job."""
+    cdef bytearray memory = bytearray(len(chunks) * sizeof(Chunk))
+    cdef Chunk* chunk = <Chunk*><char*>memory
+    cdef Operand* operand = &job.source.operands[VALUES]
+    cdef cnp.ndarray values, nulls, validity
+    cdef index_t start = 0
+    job.source.chunks = Chunks(chunk, len(chunks))
+    for values, nulls, validity, first_bit in chunks:
+        chunk[0] = Chunk(cnp.PyArray_BYTES(values), NULL, NULL, first_bit,
+                         Span(start, cnp.PyArray_SIZE(values)))
+        if nulls is not None:
+            chunk.nulls = <uint8_t*>cnp.PyArray_DATA(nulls)
+        if validity is not None:
+            chunk.validity = <uint8_t*>cnp.PyArray_DATA(validity)
+        start, chunk = start + chunk.positions.count, chunk + 1
+    if start != job.slices * job.length:
+        raise ValueError("the columns differ in length")
+    # Plans are made as for adjacent positions. The stand-in's axes have merged, having no strides.
+    operand.positions.strides[0], operand.end = operand.itemsize, <char*>NULL
+    job.source.operands[MASK] = operand[0]
+    return memory
+
+
+cdef inline tuple __fastcall dtypes_for(cnp.ndarray a):
+    """The result dtypes for a selected value, a weak q and a float64 q; None to decline."""
+    if a is None:
+        return None
+    if cnp.PyArray_TYPE(a) in (cnp.NPY_DATETIME, cnp.NPY_TIMEDELTA):
+        return None if cnp.PyArray_ISBYTESWAPPED(a) else (a.descr, a.descr, a.descr)
+    if cnp.PyArray_TYPE(a) < len(result_dtypes):
+        return <tuple>result_dtypes[cnp.PyArray_TYPE(a)]
+    return None
+
+
+cdef inline index_t plain_integer(number) noexcept:
+    """Below any valid axis, index or size, unless `number` is an int that fits."""
+    cdef int overflow = 1
+    cdef long value = PyLong_AsLongAndOverflow(number, &overflow) if type(number) is int else 0
+    return Vec[int64_t].bottom() if overflow else value
+
+
+cdef inline uint64_t __fastcall axis_bit(axis, int ndim) noexcept:
+    """0 to decline."""
+    cdef index_t index = plain_integer(axis)
+    return 1ULL << (index + ndim if index < 0 else index) if -ndim <= index < ndim else 0
+
+
+cdef inline uint64_t axis_bits(axis, int ndim) noexcept:
+    cdef uint64_t bits = 0, bit
+    if type(axis) is not tuple:
+        return ~0ULL if axis is None else axis_bit(axis, ndim)
+    for one in <tuple>axis:
+        bit = axis_bit(one, ndim)
+        if bit == 0 or bits & bit:
+            return 0
+        bits |= bit
+    return bits
+
+
+cdef inline bint is_full_mask(where, cnp.ndarray values) noexcept:
+    return (cnp.PyArray_CheckExact(where) and cnp.PyArray_TYPE(<cnp.ndarray>where) == cnp.NPY_BOOL
+            and cnp.PyArray_SAMESHAPE(<cnp.ndarray>where, values))
+
+
+cdef inline bint set_integer_nodata(Source* source, nodata) noexcept:
+    """False to decline."""
+    cdef int overflow = 1
+    cdef long value = PyLong_AsLongAndOverflow(nodata, &overflow) if type(nodata) is int else 0
+    cdef long beyond = value >> (source.bits - 1)
+    source.has_nodata, source.nodata = True, value
+    return not overflow and (source.kind == SIGNED and beyond in (-1, 0)
+                             or source.kind == UNSIGNED and beyond in (0, 1))
+
+
+cdef inline int __fastcall set_plain_slices(Job* job, Reduced* r, cnp.ndarray values, axis,
+                                            keepdims, where, nodata, bint holds_nan,
+                                            bint in_order) except -1:
+    """0 to decline. `holds_nan` tells whether the result can mark an empty slice."""
+    cdef cnp.ndarray mask = None
+    r.axes = axis_bits(axis, cnp.PyArray_NDIM(values))
+    r.keeps_axes = keepdims is True and cnp.PyArray_NDIM(values) > 0
+    if r.axes == 0 or type(keepdims) is not bool:
+        return False
+    if where is not True and not (holds_nan and is_full_mask(where, values)):
+        return False
+    if type(values) is masked_type and (given := get_mask(values)) is not no_mask:
+        if not is_full_mask(given, values):
+            return False
+        mask = <cnp.ndarray>given
+    set_values(job, &r.kept, values, r.axes, None if where is True else <cnp.ndarray>where, mask,
+               in_order)
+    return job.slices and job.length and (nodata is None or set_integer_nodata(&job.source, nodata))
+
+
+cdef inline object __fastcall run_plainly(Run run, Job* job, const Reduced* r, cnp.ndarray values,
+                                          cnp.dtype dtype, index_t rows, bint keeps_mask=True):
+    """Afterwards, `any_empty` tells whether there is an empty slice that no mask shows."""
+    cdef cnp.ndarray result, is_empty = None
+    cdef uint64_t scalar
+    keeps_mask &= type(values) is masked_type
+    if not (r.kept.count or rows >= 0 or r.keeps_axes or keeps_mask):
+        set_result(job, dtype, <char*>&scalar)
+        run(job)
+        return PyArray_Scalar(&scalar, dtype, NULL)
+    result = new_result(dtype, rows, values, &r.kept, r.axes, r.keeps_axes)
+    set_result(job, dtype, cnp.PyArray_BYTES(result))
+    if keeps_mask:
+        is_empty = watch_empty_slices(job, values, &r.kept, r.axes, r.keeps_axes)
+    run(job)
+    if not keeps_mask:
+        return result
+    job.any_empty = False
+    return as_masked(result if cnp.PyArray_NDIM(result) else result[()],
+                     is_empty if rows < 0 else is_empty[None, ...].repeat(rows, 0), values)

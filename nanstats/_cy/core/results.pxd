@@ -1,0 +1,106 @@
+# Makes a job's result, stores floats in it, and records which slices are empty.
+
+cimport cython
+cimport numpy as cnp
+from cpython.ref cimport Py_INCREF
+from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memset
+
+from nanstats._cy.core.formats cimport BFloat, Half, Precision, put, result_t
+from nanstats._cy.core.integers cimport Span, index_t
+from nanstats._cy.core.job cimport Job
+from nanstats._cy.core.keys cimport BFLOAT_INFINITY, TIME, infinity_bits
+from nanstats._cy.core.layout cimport MAX_AXES, AxisOrder
+from nanstats._cy.threads cimport atomic_get, atomic_set
+
+cdef extern from *:
+    object PyArray_NewFromDescr(void* subtype, cnp.dtype descr, int nd, index_t* dims,
+                                index_t* strides, void* data, int flags, void* obj)
+    object PyArray_NewLikeArray(cnp.ndarray like, cnp.NPY_ORDER order, cnp.dtype dtype, int subok)
+    char PyArray_Type
+
+
+cdef inline cnp.ndarray __fastcall new_result(cnp.dtype dtype, index_t rows, cnp.ndarray values,
+                                              const AxisOrder* kept, uint64_t axes,
+                                              bint keepdims=False):
+    """An array over the kept axes, laid out in the order of the slices.
+
+    It has a first axis of `rows` unless that is negative.
+    """
+    cdef index_t[MAX_AXES + 1] shape, strides, stride_of
+    cdef index_t stride = dtype.itemsize
+    cdef int ndim = rows >= 0, i
+    for i in range(kept.count - 1, -1, -1):
+        stride_of[kept.axes[i]] = stride
+        stride *= cnp.PyArray_DIM(values, kept.axes[i])
+    shape[0], strides[0] = rows, stride
+    for i in range(cnp.PyArray_NDIM(values)):
+        if not axes >> i & 1:
+            shape[ndim], strides[ndim] = cnp.PyArray_DIM(values, i), stride_of[i]
+            ndim += 1
+        elif keepdims:
+            shape[ndim], strides[ndim] = 1, dtype.itemsize
+            ndim += 1
+    Py_INCREF(dtype)
+    return PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, NULL, 0, NULL)
+
+
+cdef inline cnp.ndarray __fastcall new_like(cnp.ndarray dense, cnp.dtype dtype):
+    Py_INCREF(dtype)
+    return PyArray_NewLikeArray(dense, cnp.NPY_ANYORDER, dtype, False)
+
+
+cdef inline void __fastcall set_result(Job* job, cnp.dtype dtype, char* data) noexcept:
+    job.result, job.result_bits = data, 8 * dtype.itemsize
+    job.result_infinity = infinity_bits(dtype)
+    if job.result_infinity:
+        job.fill_value = job.result_infinity | job.result_infinity >> 1
+    else:
+        job.fill_value = 1ULL << 63 if job.source.kind == TIME else job.source.nodata
+
+
+cdef inline cnp.ndarray __fastcall watch_empty_slices(Job* job, cnp.ndarray values,
+                                                      const AxisOrder* kept, uint64_t axes,
+                                                      bint keepdims=False):
+    cdef cnp.ndarray is_empty = new_result(cnp.PyArray_DescrFromType(cnp.NPY_BOOL), -1, values,
+                                           kept, axes, keepdims)
+    job.is_empty = <uint8_t*>memset(cnp.PyArray_DATA(is_empty), 0, job.slices)
+    return is_empty
+
+
+cdef inline void store_run(const cython.floating* sums, index_t step, index_t count,
+                           result_t* to, index_t stride) noexcept nogil:
+    cdef Precision[result_t] rounded
+    cdef index_t i
+    if step == 1 and stride == sizeof(result_t):
+        for i in range(count):
+            put(rounded(sums[i]), to + i)
+    else:
+        for i in range(count):
+            put(rounded(sums[i * step]), <result_t*>(<char*>to + i * stride))
+
+
+cdef inline void __fastcall store_floats(const Job* job, index_t row, Span slices,
+                                         const double* values) noexcept nogil:
+    """Round to the result's dtype."""
+    cdef index_t size = job.result_bits >> 3
+    cdef char* to = job.result + (row * job.slices + slices.start) * size
+    if size == 8:
+        store_run(values, 1, slices.count, <double*>to, size)
+    elif size == 4:
+        store_run(values, 1, slices.count, <float*>to, size)
+    elif job.result_infinity == BFLOAT_INFINITY:
+        store_run(values, 1, slices.count, <BFloat*>to, size)
+    else:
+        store_run(values, 1, slices.count, <Half*>to, size)
+
+
+cdef inline void __fastcall report_empty(Job* job, Span slices, const double* valid) noexcept nogil:
+    cdef index_t i, empty = 0
+    for i in range(slices.count):
+        empty += valid[i] == 0
+    if empty and not atomic_get(&job.any_empty):
+        atomic_set(&job.any_empty, True)
+    if empty and job.is_empty != NULL:
+        for i in range(slices.count):
+            job.is_empty[slices.start + i] = valid[i] == 0

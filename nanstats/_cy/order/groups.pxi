@@ -1,0 +1,230 @@
+# Quantiles by label. A counting sort brings each group's keys together, and each is selected from.
+
+ctypedef fused label_t:
+    int32_t
+    int64_t
+
+cdef enum:
+    SCATTERED_AT_ONCE = 2048
+    MAX_SERIES_TOGETHER = 8
+
+# A thread takes whole series if there are enough. Else all work on one, in two stages.
+cdef enum Stage:
+    WHOLE_SERIES, SCATTER, SELECT
+
+cdef struct Grouping:
+    OrderJob job  # Its slices are series.
+    const void* labels
+    bint has_wide_labels, has_missing
+    index_t groups, parts, longest
+    Stage stage
+    index_t series
+    # For each part of a series, where it puts each group's first key. Before the groups comes a
+    # place for what has no label.
+    index_t* starts
+    void* keys  # Of the shared series.
+
+
+cdef inline Span part_of_series(const Grouping* g, index_t part) noexcept nogil:
+    cdef index_t start = g.job.length * part // g.parts
+    return Span(start, g.job.length * (part + 1) // g.parts - start)
+
+
+cdef inline index_t group_of(const label_t* label, index_t groups) noexcept nogil:
+    """-1 for none. Another thread may have changed the label since it was validated."""
+    cdef index_t group = atomic_get(label)
+    return group if <size_t>group < <size_t>groups else -1
+
+
+cdef inline void count_labels(const label_t* labels, index_t n, index_t groups,
+                              index_t* sizes) noexcept nogil:
+    cdef index_t i
+    for i in range(n):
+        sizes[group_of(labels + i, groups)] += 1
+
+
+cdef void work_on_label_counts(void* work, Tasks* tasks) noexcept nogil:
+    cdef const Grouping* g = <Grouping*>work
+    cdef index_t* sizes
+    cdef index_t part
+    cdef Span mine
+    while claim(tasks, &part):
+        mine, sizes = part_of_series(g, part), g.starts + part * (g.groups + 1) + 1
+        if g.has_wide_labels:
+            count_labels(<const int64_t*>g.labels + mine.start, mine.count, g.groups, sizes)
+        else:
+            count_labels(<const int32_t*>g.labels + mine.start, mine.count, g.groups, sizes)
+
+
+cdef void sizes_to_starts(Grouping* g) noexcept nogil:
+    cdef index_t total = 0, group, part, first
+    cdef index_t* size
+    g.longest = 0
+    for group in range(g.groups + 1):
+        first = total
+        for part in range(g.parts):
+            size = g.starts + part * (g.groups + 1) + group
+            size[0], total = total, total + size[0]
+        g.longest = max(g.longest, total - first if group else 0)
+
+
+cdef inline void scatter_keys(const Grouping* g, const label_t* labels, const wide_t* keys,
+                              index_t n, index_t* cursors, wide_t* to,
+                              Lookahead* ahead) noexcept nogil:
+    cdef index_t groups = g.groups, last = g.job.length - 1, group, at, stint, i
+    for stint in range(ceil_div(n, 2 * STINT)):
+        prefetch_more(ahead, STINT)
+        for i in range(stint * 2 * STINT, min(n, (stint + 1) * 2 * STINT)):
+            group = group_of(labels + i, groups)
+            at = cursors[group]
+            prefetch(<char*>(to + at) + CACHE_LINE)
+            # A group overflows if the labels have changed since they were counted.
+            to[min(at, last)], cursors[group] = keys[i], at + 1
+
+
+# A worker's memory.
+cdef struct Grouper:
+    OrderJob each  # Its slices are the groups of all series.
+    void* panel
+    void* scratch
+    index_t* cursors
+    Lookahead ahead
+    Ranks ranks
+    Queue queue
+
+
+cdef void scatter_part(Grouping* g, Grouper* w, Span series, index_t part,
+                       wide_t* to) noexcept nogil:
+    """The series follow each other in `to`."""
+    cdef index_t pitch = odd_pitch(SCATTERED_AT_ONCE + Vec[wide_t].lanes(), sizeof(wide_t))
+    cdef index_t places = g.groups + 1, batch, i
+    cdef wide_t* keys = <wide_t*>w.panel
+    cdef Lookahead idle = idle_lookahead()
+    cdef Span mine = part_of_series(g, part), some
+    cdef Block block
+    block.ahead = &idle
+    for i in range(series.count):
+        memcpy(w.cursors + i * places, g.starts + part * places, places * sizeof(index_t))
+    for batch in range(ceil_div(mine.count, SCATTERED_AT_ONCE)):
+        some = part_of(mine.count, SCATTERED_AT_ONCE, batch)
+        some.start += mine.start
+        fetch(&block, &g.job.source, False, series, some, some.count >= Vec[wide_t].lanes(), keys,
+              pitch)
+        prefetch_block(&w.ahead, &g.job.source.operands[VALUES], series,
+                       Span(some.start + some.count, SCATTERED_AT_ONCE))
+        for i in range(series.count):
+            encode_row(&g.job.source, &block, i, some.count, keys)
+            if g.has_wide_labels:
+                scatter_keys(g, <const int64_t*>g.labels + some.start, keys, some.count,
+                             w.cursors + i * places + 1, to + i * g.job.length, &w.ahead)
+            else:
+                scatter_keys(g, <const int32_t*>g.labels + some.start, keys, some.count,
+                             w.cursors + i * places + 1, to + i * g.job.length, &w.ahead)
+        if interrupted(&g.job.call, batch):
+            return
+
+
+cdef void select_in_groups(Grouping* g, Grouper* w, index_t series, Span groups,
+                           wide_t* scattered) noexcept nogil:
+    cdef index_t group, n, valid, i
+    cdef wide_t* keys
+    for group in range(groups.start, groups.start + groups.count):
+        if atomic_get(&g.job.call.status) != RUNNING:
+            return
+        keys = scattered + g.starts[group + 1]
+        n = g.starts[group + 2] if group + 1 < g.groups else g.job.length
+        valid = n = n - g.starts[group + 1]
+        for i in range(n if g.has_missing else 0):
+            valid -= keys[i] == Vec[wide_t].top()
+        finish_part(&g.job.call, Part(keys, n, plan_ranks(&w.ranks, &w.each, valid),
+                                      tuning.patience), <wide_t*>w.scratch)
+        enqueue_slice(&w.each, &w.queue, series * g.groups + group, &w.ranks, keys)
+
+
+cdef void work_on_groups(wide_t* work, Tasks* tasks) noexcept nogil:
+    cdef Grouping* g = <Grouping*>work
+    cdef index_t pitch = odd_pitch(SCATTERED_AT_ONCE + Vec[wide_t].lanes(), sizeof(wide_t))
+    cdef index_t width = g.job.width, task, batch, i
+    cdef Pool pool = new_pool(tasks.call)
+    cdef wide_t* keys = <wide_t*>g.keys
+    cdef Grouper w
+    cdef Span mine, series
+    w.each, w.queue.count, w.ahead = g.job, 0, idle_lookahead()
+    w.each.slices *= g.groups
+    w.panel = allocate(&pool, operand_count(&g.job.source) * width * pitch * sizeof(wide_t))
+    w.scratch = allocate_for_parts(&pool, g.longest, work)
+    w.cursors = <index_t*>allocate(&pool, width * (g.groups + 1) * sizeof(index_t))
+    allocate_ranks(&w.ranks, &w.each, &pool)
+    if g.stage == WHOLE_SERIES:
+        keys = <wide_t*>allocate(&pool, width * g.job.length * sizeof(wide_t))
+    while not pool.failed and claim(tasks, &task):
+        if g.stage == SCATTER:
+            scatter_part(g, &w, Span(g.series, 1), task, keys)
+        elif g.stage == SELECT:
+            select_in_groups(g, &w, g.series, part_of(g.groups, g.job.task_size, task), keys)
+        else:
+            mine = part_of(g.job.slices, g.job.task_size, task)
+            for batch in range(ceil_div(mine.count, width)):
+                series = part_of(mine.count, width, batch)
+                series.start += mine.start
+                scatter_part(g, &w, series, 0, keys)
+                for i in range(series.count):
+                    select_in_groups(g, &w, series.start + i, Span(0, g.groups),
+                                     keys + i * g.job.length)
+    flush_queue(&w.each, &w.queue)
+    release(&pool)
+
+
+cdef void run_grouping(Grouping* g, wide_t* tag) noexcept nogil:
+    cdef OrderJob* job = &g.job
+    cdef Worker worker = <Worker>work_on_groups[wide_t]
+    cdef int threads = job.call.threads
+    cdef bint shares_series = job.slices < 2 * threads or job.length > MAX_ITEMS_FOR_ONE_THREAD
+    cdef Pool pool = new_pool(&job.call)
+    cdef index_t series, turns
+    # The parts' tables of starts must stay small beside the keys.
+    g.parts = clamp(threads if shares_series else 1, 1, job.length // (4 * g.groups))
+    g.starts = <index_t*>allocate_zeros(&pool, g.parts * (g.groups + 1) * sizeof(index_t))
+    g.keys = allocate(&pool, shares_series * job.length * sizeof(wide_t))
+    if not pool.failed:
+        share_out(&job.call, threads, g.parts, work_on_label_counts, g)
+        sizes_to_starts(g)
+    job.width = 1
+    if shares_series:
+        job.task_size = max(1, (g.groups << 15) // (job.length + g.groups))
+        for series in range(job.slices):
+            g.series, g.stage = series, SCATTER
+            share_out(&job.call, threads, g.parts, worker, g)
+            g.stage = SELECT
+            share_out(&job.call, threads, ceil_div(g.groups, job.task_size), worker, g)
+    else:
+        if interleaved(&job.source.operands[VALUES]) and g.groups <= job.length:
+            # Neighbours share cache lines. The threads get equally many turns.
+            turns = round_up(ceil_div(job.slices, MAX_SERIES_TOGETHER), threads)
+            job.width = ceil_div(job.slices, turns)
+        g.stage, job.task_size = WHOLE_SERIES, max(job.width, (1 << 15) // (job.length + g.groups))
+        share_out(&job.call, threads, ceil_div(job.slices, job.task_size), worker, g)
+    release(&pool)
+
+
+def grouped(cnp.ndarray values, request, nodata_bits, cnp.ndarray labels, cnp.ndarray result):
+    """Fill `result`, which is contiguous: an axis for q, the kept ones, and one for the groups.
+
+    The labels are contiguous, and of 32 or 64 bits. The kept axes of the values are in
+    the order of their memory, and `exact_key_bytes` can serve them.
+    """
+    cdef Grouping g
+    cdef AxisOrder kept
+    cdef const Source* source = &g.job.source
+    set_slices(&g.job, &kept, values, request, nodata_bits, True)
+    _kept_alive = set_request(&g.job, request)
+    set_result(&g.job, request.dtype, cnp.PyArray_BYTES(result))
+    g.labels, g.has_wide_labels = cnp.PyArray_DATA(labels), labels.itemsize == 8
+    g.groups, g.has_missing = result.shape[result.ndim - 1], may_be_missing(source)
+    begin_call(&g.job.call, 2e-9 * values.size)
+    with nogil:
+        if exact_key_bytes(source) == 4:
+            run_grouping(&g, <int32_t*>NULL)
+        else:
+            run_grouping(&g, <int64_t*>NULL)
+    conclude(&g.job.call)

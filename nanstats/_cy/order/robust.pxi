@@ -1,0 +1,142 @@
+# The median absolute deviation and sigma clipping, of slices that are sorted in cache.
+# Clipping then only moves the two ends of a window.
+
+# `count` ascending values, `step` apart.
+cdef struct Window:
+    const double* values
+    index_t step, count
+
+cdef struct Moments:
+    double mean, deviation
+
+
+cdef inline double* allocate_for_robust(const OrderJob* job, Pool* pool, index_t n) noexcept nogil:
+    return <double*>(NULL if job.robust == NULL else allocate(pool, n * sizeof(double)))
+
+
+cdef inline double median_of(Window w) noexcept nogil:
+    cdef Precision[double] full
+    cdef double lower = w.values[(w.count - 1) // 2 * w.step]
+    return middle_value(lower, w.values[w.count // 2 * w.step], full)
+
+
+cdef inline double nearest_distance(Window w, double center, index_t rank) noexcept nogil:
+    """The nearest rank + 1 values are adjacent. Find the first such run that leans upward."""
+    cdef index_t first = 0, span = w.count - rank, reach = rank * w.step, half
+    cdef const double* at
+    while span > 1:
+        half = span >> 1
+        at = w.values + (first + half) * w.step
+        first += half * (at[reach] - center < center - at[0])
+        span -= half
+    at = w.values + first * w.step
+    cdef double best = max(at[reach] - center, center - at[0])
+    at += w.step * (first + rank + 1 < w.count)
+    return min(best, max(at[reach] - center, center - at[0]))
+
+
+cdef inline double deviation_of(Window w, double center, bint is_single) noexcept nogil:
+    cdef Precision[double] full
+    cdef double low = nearest_distance(w, center, (w.count - 1) // 2)
+    cdef double high = nearest_distance(w, center, w.count // 2)
+    if is_single:
+        low, high = <float>low, <float>high
+    return middle_value(low, high, full)
+
+
+cdef inline Moments moments_of(Window w, double center) noexcept nogil:
+    """One pass is enough, since the mean is within a deviation of the median."""
+    cdef index_t lanes = Vec[double].lanes(), done = 0, i
+    cdef double reach = max(w.values[(w.count - 1) * w.step] / 2 - center / 2,
+                            center / 2 - w.values[0] / 2)
+    cdef double unit = 1 if 1e-100 < reach < 1e100 else power_of_two(-600 if reach > 1 else 600)
+    cdef double total = 0, squares = 0, offset = center * unit, d
+    cdef Vec[double] totals = Vec[double].splat(0), square_totals = totals, ds
+    if reach == 0:
+        return Moments(center, 0)
+    if w.step == 1 and unit == 1 and w.count >= 2 * lanes:
+        done = w.count & -lanes
+        for i in range(w.count // lanes):
+            ds = Vec[double].load(w.values + i * lanes) - Vec[double].splat(center)
+            totals, square_totals = totals + ds, square_totals + ds * ds
+        total, squares = totals.sum(), square_totals.sum()
+    for i in range(done, w.count):
+        d = w.values[i * w.step] * unit - offset
+        total, squares = total + d, squares + d * d
+    total /= w.count
+    return Moments((offset + total) / unit, sqrt(max(squares / w.count - total * total, 0)) / unit)
+
+
+cdef inline Window within(Window w, double lower, double upper) noexcept nogil:
+    while w.count and w.values[0] < lower:
+        w.values, w.count = w.values + w.step, w.count - 1
+    while w.count and w.values[(w.count - 1) * w.step] > upper:
+        w.count -= 1
+    return w
+
+
+cdef inline index_t describe_sorted(const OrderJob* job, Window w, double* results) noexcept nogil:
+    """Leaves up to three results `BATCH` apart. Returns how many values they are based on."""
+    cdef const Robust* r = job.robust
+    cdef double center, spread, lower = -DBL_MAX, upper = DBL_MAX
+    cdef Moments moments = Moments(NAN, NAN)
+    cdef Window finite
+    cdef index_t described = -1, rounds = 0, before
+    results[0] = results[BATCH] = results[2 * BATCH] = NAN
+    if r.kind == DEVIATION:
+        center = median_of(w) if w.count else NAN
+        center = <float>center if job.result_bits < 64 else center
+        if fabs(center) < INFINITY:
+            results[0] = deviation_of(w, center, job.result_bits < 64)
+        return w.count
+    w = finite = within(w, lower, upper)
+    while w.count and rounds < r.maxiters:
+        center, before = median_of(w), w.count
+        if r.mad_scale:
+            spread = r.mad_scale * deviation_of(w, center, False)
+        else:
+            moments, described = moments_of(w, center), w.count
+            spread = moments.deviation
+        lower, upper = center - r.sigma_lower * spread, center + r.sigma_upper * spread
+        w = within(w, lower, upper)
+        rounds = r.maxiters if w.count == before else rounds + 1
+    if r.may_return and w.count < finite.count:
+        finite = within(finite, lower, upper)
+        if finite.count != w.count:
+            w, described = finite, -1
+    if w.count and r.kind == CLIPPED_RANGE:
+        results[0], results[BATCH] = w.values[0], w.values[(w.count - 1) * w.step]
+    elif w.count:
+        results[BATCH] = median_of(w)
+        if described != w.count:
+            moments = moments_of(w, results[BATCH])
+        results[0], results[2 * BATCH] = moments.mean, moments.deviation
+    return w.count
+
+
+cdef void store_robust(OrderJob* job, Span slices, const double* results,
+                       const double* valid) noexcept nogil:
+    cdef index_t row
+    for row in range(1 if job.robust.kind == DEVIATION else 4 - job.robust.kind):
+        store_floats(job, row, slices, results + row * BATCH)
+    report_empty(job, slices, valid)
+
+
+cdef void describe_keys(OrderJob* job, index_t which, wide_t* keys, index_t valid, wide_t* spare,
+                        double* values) noexcept nogil:
+    cdef Lookahead idle = idle_lookahead()
+    cdef double[3 * BATCH] results
+    cdef double described = valid
+    if valid and selects_deviation(job):
+        results[0] = select_deviation(job, keys, valid, spare, <wide_t*>values)
+        store_robust(job, Span(which, 1), results, &described)
+        return
+    if valid and job.length <= tuning.largest_copy:
+        select(keys, job.length, spare, Wanted(NULL, 0, valid, 0, values), tuning.patience, &idle)
+        memcpy(keys, values, valid * sizeof(wide_t))
+    elif valid:
+        sort_keys(&job.call, job.call.threads if job.slices <= job.width else 1, keys, job.length)
+    if atomic_get(&job.call.status) == RUNNING:
+        decode_doubles(&job.source, keys, valid, values)
+        described = describe_sorted(job, Window(values, 1, valid), results)
+        store_robust(job, Span(which, 1), results, &described)

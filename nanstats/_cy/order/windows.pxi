@@ -1,0 +1,66 @@
+# What the moving quantiles share. A job's slices are series, and each position has a result.
+
+cdef struct Moving:
+    OrderJob job
+    Operand results  # Those of the first quantile.
+    index_t row_bytes  # From one quantile's results to the next's.
+    index_t window, before, min_count
+    index_t width, steps  # The series and the results of each in a block.
+    index_t blocks_in_task
+
+
+cdef inline index_t count_blocks(const Moving* m) noexcept nogil:
+    return ceil_div(m.job.slices, m.width) * ceil_div(m.job.length, m.steps)
+
+
+cdef inline void find_block(const Moving* m, index_t block, Span* series,
+                            Span* steps) noexcept nogil:
+    """Blocks that are adjacent in memory have adjacent numbers."""
+    cdef index_t across = ceil_div(m.job.slices, m.width), along = ceil_div(m.job.length, m.steps)
+    cdef bint is_across = interleaved(&m.job.source.operands[VALUES])
+    series[0] = part_of(m.job.slices, m.width, block % across if is_across else block // along)
+    steps[0] = part_of(m.job.length, m.steps, block // across if is_across else block % along)
+
+
+cdef inline Span reach_of(const Moving* m, Span steps) noexcept nogil:
+    """The positions that the windows of `steps` have within the series."""
+    cdef index_t start = max(0, steps.start - m.before)
+    cdef index_t end = min(m.job.length, steps.start + steps.count - 1 - m.before + m.window)
+    return Span(start, end - start)
+
+
+cdef void encode_windows(const Moving* m, const Block* block, index_t row, Span steps,
+                         index_t pitch, key_t* keys, key_t* valid) noexcept nogil:
+    """Keys for the windows of `steps`, `pitch` apart along a series, and a count for each key.
+
+    `block` has their reach, from `row` on. What lies beyond a series is missing.
+    """
+    cdef Span reach = reach_of(m, steps)
+    cdef index_t lanes = Vec[key_t].lanes(), first = reach.start - steps.start + m.before, i
+    convert(&m.job.source, block, Sweep(row, 0, False, 1, ceil_div(reach.count * pitch, lanes)),
+            keys + first * pitch, valid + first * pitch)
+    for i in range(first * pitch):
+        keys[i], valid[i] = Vec[key_t].top(), 0
+    for i in range((first + reach.count) * pitch, (steps.count + m.window - 1) * pitch + lanes):
+        keys[i], valid[i] = Vec[key_t].top(), 0
+
+
+cdef inline char* place_of(const Moving* m, index_t series, index_t step) noexcept nogil:
+    return (<char*>m.results.data + offset_of(&m.results.slices, series)
+            + step * m.results.positions.strides[0])
+
+
+cdef inline void put_apart(const item_t* items, index_t n, char* to, index_t stride) noexcept nogil:
+    cdef index_t i
+    for i in range(n):
+        (<item_t*>(to + i * stride))[0] = items[i]
+
+
+cdef void put_results(const Moving* m, const char* items, index_t n, char* to,
+                      index_t stride) noexcept nogil:
+    if m.results.itemsize == 2:
+        put_apart(<const uint16_t*>items, n, to, stride)
+    elif m.results.itemsize == 4:
+        put_apart(<const uint32_t*>items, n, to, stride)
+    else:
+        put_apart(<const uint64_t*>items, n, to, stride)
