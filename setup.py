@@ -32,9 +32,11 @@ FLAGS = [
     "-fno-math-errno",
     "-fno-trapping-math",  # Lets loops with conditions be vectorised.
     "-fno-strict-aliasing",
+    "-falign-loops=64",  # Else an unrelated edit can change a short loop's time by a third.
     "-fvisibility=hidden",  # No module may borrow code built for another instruction set.
-    "-Wno-unused-function",
-    "-Wno-attributes",  # Cython declares inline even what core/vectors.pxd keeps out of line.
+    # Cython declares inline even what core/vectors.pxd keeps out of line. GCC warns of each such
+    # function, and has no flag for that warning alone.
+    "-w",
 ]
 
 SANITIZERS = []

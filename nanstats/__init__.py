@@ -1,7 +1,6 @@
 """Fast statistics on arrays with missing values, with NumPy's signatures and answers."""
 
 from nanstats._api.config import show_config
-from nanstats._api.extremes import fmax, fmin
 from nanstats._api.fill import index_fill, index_fill_
 from nanstats._api.gradients import vjp
 from nanstats._api.linalg import det, slogdet
@@ -13,6 +12,7 @@ from nanstats._api.order import (
     percentile,
     quantile,
 )
+from nanstats._api.pairwise import fmax, fmin
 from nanstats._api.robust import nanmad, sigma_clip, sigma_clipped_stats
 from nanstats._api.summaries import (
     nanargmax,
@@ -28,6 +28,8 @@ from nanstats._api.summaries import (
 from nanstats._api.windows import (
     group_nanmedian,
     group_nanquantile,
+    group_nansum,
+    move_mean,
     move_median,
     move_quantile,
     nanmedian_filter,
@@ -41,9 +43,11 @@ __all__ = [
     "fmin",
     "group_nanmedian",
     "group_nanquantile",
+    "group_nansum",
     "index_fill",
     "index_fill_",
     "median",
+    "move_mean",
     "move_median",
     "move_quantile",
     "nanargmax",

@@ -3,11 +3,66 @@
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from nanstats import _generic, gpu
+from nanstats import _cy, _generic, gpu
 from nanstats._dispatch.library import Library, NumpyArrays
-from nanstats._rules.dtypes import kind, selected_dtype
-from nanstats._rules.request import Neighbours, Outcome
-from nanstats._rules.space import HOST
+from nanstats._rules.backend import Neighbours
+from nanstats._rules.dtypes import has_keys, is_wide_integer, kind, selected_dtype
+from nanstats._rules.frames import stacked
+from nanstats._rules.over import Filter, Group, Reduce
+from nanstats._rules.plan import Outcome
+from nanstats._rules.statistics import CLIPPED, MAD, QUANTILE, Accumulator
+
+
+def _is_ordinary(plan, data):
+    """Whether the call has values, a `dtype=` of their own kind, and no NaN as `initial`."""
+    values, natural = data.values, plan.statistic.result_dtype(data.values.dtype)
+    is_natural = plan.dtype == natural or (kind(plan.dtype) == kind(natural) == "f")
+    has_work = values.size and 0 not in plan.result_shape(values.shape)
+    has_floats = has_keys(plan.quantiles.dtype) and plan.dtype.char not in "gG"
+    is_selected = plan.statistic is QUANTILE
+    return has_work and has_floats and (is_natural or is_selected) and data.initial == data.initial
+
+
+def has_cpu_kernel(plan, data):
+    """As docs/backends.md has it."""
+    dtype, statistic = data.values.dtype, plan.statistic
+    if not _is_ordinary(plan, data) or isinstance(plan.over, Filter):
+        return False
+    if data.center is not None and not has_keys(data.center.dtype):
+        return dtype.char in "FD" and data.center.dtype.char in "FD"
+    if dtype.kind == "c":
+        return dtype.char in "FD" and statistic.accumulator in (
+            Accumulator.SUM,
+            Accumulator.MOMENTS,
+        )
+    is_composed = (
+        (statistic is QUANTILE and isinstance(plan.over, Group))
+        or (statistic is MAD and dtype.kind in "iu" and data.values.size > 2**15)
+        or (statistic is CLIPPED and is_wide_integer(dtype))
+    )
+    return has_keys(dtype) and not is_composed
+
+
+def has_gpu_kernel(plan, data):
+    is_plain = data.weights is None and data.center is None and data.values.ndim <= 16
+    has_kernel = plan.statistic is QUANTILE or plan.statistic.accumulator is not None
+    return _is_ordinary(plan, data) and is_plain and has_kernel and isinstance(plan.over, Reduce)
+
+
+class Fallback:
+    """The generic backend, for only those calls that have no kernel."""
+
+    def __init__(self, has_kernel):
+        self.has_kernel = has_kernel
+
+    def __getattr__(self, name):
+        return getattr(_generic, name)
+
+    def compute(self, space, plan, data):
+        assert not self.has_kernel(plan, data), (
+            f"the kernels declined {plan} of {data.values.dtype}"
+        )
+        return _generic.compute(space, plan, data)
 
 
 def packed(a):
@@ -22,83 +77,52 @@ def packed(a):
 
 
 class Bridge:
-    """A backend. What the other one does not have, such as times, is left to the CPU's."""
+    """A backend. It declines what the other library cannot hold, such as times."""
 
     def takes(self, *arrays):
         return all(
             x is None or (x.size and kind(x.dtype) in "biuf" and x.itemsize <= 8) for x in arrays
         )
 
-    def run(self, ask):
-        return self.library.compute(ask)
+    def run(self, question):
+        return self.library.ask(question)
 
     def get(self, x):
         return np.array(self.library.to_numpy(x))
 
-    def moved(self, request):
-        where, arrays = request.where, {}
-        for name in ("weights", "center"):
-            if getattr(request, name, None) is not None:
-                arrays[name] = self.put(getattr(request, name))
-        if request.mask is not None:
-            where = ~request.mask if where is None else where & ~request.mask
-        return request._replace(
-            where=where if where is None else self.put(where),
-            mask=None,
-            **arrays,
-        )
+    def moved(self, data):
+        if data.mask is not None:
+            where = ~data.mask if data.where is None else data.where & ~data.mask
+            data = data._replace(where=where, mask=None)
+        return data.changed(self.put)
 
-    def reduce(self, name, values, request, *more):
-        if not self.takes(values, getattr(request, "weights", None), np.empty(1, request.dtype)):
+    def compute(self, space, plan, data):
+        data, is_time = stacked(data), data.values.dtype.kind in "mM"
+        if is_time and plan.statistic is QUANTILE and plan.quantiles.method.interpolates:
+            return _cy.compute(space, plan, data)  # No other backend can get such a call.
+        if not self.takes(data.values, data.weights, data.center, np.empty(1, plan.dtype)):
             return None
-        call = self.library, self.put(values), self.moved(request), *more
-        result, any_empty, is_empty = self.run(lambda backend: getattr(backend, name)(*call))
-        if request.mask is not None and is_empty is None:
-            more = [NumpyArrays(np, "cpu", "cpu").compute] * len(more)
-            is_empty = getattr(_generic, name)(HOST, values, request, *more).is_empty
+        reports = plan.reports_empty or (data.mask is not None and isinstance(plan.over, Reduce))
+        result, any_empty, is_empty = self.library.compute(
+            plan._replace(reports_empty=reports), self.moved(data)
+        )
         return Outcome(
-            self.get(result), any_empty, is_empty if is_empty is None else self.get(is_empty)
+            self.get(result), any_empty, None if is_empty is None else self.get(is_empty)
         )
 
-    def quantiles(self, space, values, request):
-        return self.reduce("quantiles", values, request)
-
-    def summarise(self, space, values, request):
-        return self.reduce("summarise", values, request)
-
-    def robust(self, space, values, request, compute):
-        return self.reduce("robust", values, request, self.library.compute)
-
-    def blank(self, space, values, request, least, most):
-        if not self.takes(values):
+    def accumulate(self, space, plan, data):
+        if not self.takes(data.values, data.center):
             return None
-        call = self.library, self.put(values), self.moved(request), self.put(least), self.put(most)
-        return self.get(self.run(lambda backend: backend.blank(*call)))
+        state = self.library.backends()[0].accumulate(self.library, plan, self.moved(data))
+        return None if state is None else self.get(state)
 
-    def locally(self, name, values, request, layout):
-        if not self.takes(values, np.empty(1, request.dtype)):
+    def distribute(self, space, plan, data, neighbours, out):
+        if not self.takes(data.values, *neighbours):
             return None
-        call = self.library, self.put(values), self.moved(request), layout, self.library.compute
-        return self.get(self.run(lambda backend: getattr(backend, name)(*call)))
+        call = self.library, plan, self.moved(data), Neighbours(*map(self.put, neighbours))
+        return self.get(self.run(lambda backend: backend.distribute(*call, None)))
 
-    def windows(self, space, values, request, placing, compute):
-        return self.locally("windows", values, request, placing)
-
-    def groups(self, space, values, request, grouping, compute):
-        return self.locally("groups", values, request, grouping)
-
-    def spread(self, space, values, request, neighbours, out):
-        if not self.takes(values, *neighbours):
-            return None
-        call = (
-            self.library,
-            self.put(values),
-            self.moved(request),
-            Neighbours(*map(self.put, neighbours)),
-        )
-        return self.get(self.run(lambda backend: backend.spread(*call, None)))
-
-    def extremes(self, space, comparison):
+    def pairwise(self, space, comparison):
         x1, x2, _, dtype, _, out, where = comparison
         if not self.takes(x1, x2, out, np.empty(1, dtype)):
             return None
@@ -108,7 +132,7 @@ class Bridge:
             out=out if out is None else self.put(out),
             where=where if where is None else self.put(where),
         )
-        result = self.get(self.run(lambda backend: backend.extremes(self.library, moved)))
+        result = self.get(self.run(lambda backend: backend.pairwise(self.library, moved)))
         if out is None:
             return result
         out[...] = result
@@ -132,7 +156,8 @@ class Emulated(Bridge):
     def __init__(self, device):
         self.device, self.library = device, NumpyArrays(np, "cpu", "cpu")
         self.library.warns = False
-        self.library.backends = lambda: (gpu.Kernels(device, lambda x: (x.ctypes.data, x.strides)),)
+        kernels = gpu.Kernels(device, lambda x: (x.ctypes.data, x.strides), np.empty)
+        self.library.backends = lambda: (kernels, Fallback(has_gpu_kernel))
 
     def put(self, a):
         return a if a.flags.aligned and a.dtype.isnative else packed(a)[2]

@@ -7,10 +7,10 @@ import emulator
 import numpy as np
 import pytest
 
-from nanstats import _cy
-from nanstats._dispatch import shortcuts
+from nanstats import _cy, _generic
 from nanstats._dispatch.library import NUMPY
-from nanstats.gpu import order as gpu_order
+from nanstats._dispatch.operation import OPERATIONS, SHORTCUTS, declines
+from nanstats.gpu import reductions
 from nanstats.gpu.steps import Tuning
 
 # Each sends small arrays down a path that otherwise takes a large or an unlucky one.
@@ -100,35 +100,32 @@ def emulated_kernels():
 
 @pytest.fixture
 def use_backend(request, monkeypatch):
-    """Send NumPy arrays to the named backend until the test ends."""
-
-    def set_shortcuts(modules):
-        compiled = {name: value for module in modules for name, value in vars(module).items()}
-        for name in (name for name in dir(shortcuts) if name.startswith("quick_")):
-            monkeypatch.setattr(shortcuts, name, compiled[name] if modules else lambda *_: None)
+    """Send NumPy arrays to the named backend until the test ends. No other one steps in unasked."""
 
     def use(name, **device_options):
-        if name in INSTRUCTION_SETS:
-            for family in FAMILIES:
-                module = importlib.import_module(f"nanstats._cy.{name}.{family}")
-                monkeypatch.setattr(_cy, family, module)
-            set_shortcuts([getattr(_cy, family) for family in FAMILIES])
-            return _cy.order  # The family that can be retuned.
-        if name == "emulated":
+        is_cpu = name in INSTRUCTION_SETS
+        for family in FAMILIES if is_cpu else ():
+            module = importlib.import_module(f"nanstats._cy.{name}.{family}")
+            monkeypatch.setattr(_cy.families, family, module)
+        for function, operation in OPERATIONS.items():
+            shortcut = operation.make_shortcut(_cy) if is_cpu else declines
+            monkeypatch.setitem(SHORTCUTS, function, shortcut)
+        if is_cpu:
+            backends = _cy, bridges.Fallback(bridges.has_cpu_kernel)
+        elif name == "emulated":
             request.getfixturevalue("emulated_kernels")
-            bridge = bridges.Emulated(emulator.EmulatedDevice(**device_options))
+            backends = bridges.Emulated(emulator.EmulatedDevice(**device_options)), _generic
         else:
-            bridge = bridges.Cuda() if name == "cuda" else bridges.Strict()
-        monkeypatch.setattr(NUMPY, "backends", lambda: (bridge, _cy))
-        set_shortcuts([])
-        return bridge
+            backends = bridges.Cuda() if name == "cuda" else bridges.Strict(), _generic
+        monkeypatch.setattr(NUMPY, "backends", lambda: backends)
+        return _cy.families.order if is_cpu else backends[0]  # That family can be retuned.
 
     return use
 
 
 @pytest.fixture
 def tune_gpu(monkeypatch):
-    return lambda regime: monkeypatch.setattr(gpu_order, "tuning", Tuning(**GPU_REGIMES[regime]))
+    return lambda regime: monkeypatch.setattr(reductions, "tuning", Tuning(**GPU_REGIMES[regime]))
 
 
 @pytest.fixture(params=INSTRUCTION_SETS)

@@ -25,12 +25,21 @@ from support import (
 )
 
 import nanstats
-from nanstats import _cy
+from nanstats import _cy, _generic
 from nanstats._dispatch.library import NUMPY
 
-MOMENTS = ["nansum", "nanmean", "nanvar", "nanstd"]
+MOMENTS = ["nansum", "nanmean", "nanvar", "nanstd", "move_mean", "group_nansum"]
 ROBUST = ["nanmad", "sigma_clip", "sigma_clipped_stats"]
-LOCAL = ["move_median", "move_quantile", "nanmedian_filter", "group_nanmedian", "group_nanquantile"]
+LOCAL = [
+    "move_mean",
+    "group_nansum",
+    "move_median",
+    "move_quantile",
+    "nanmedian_filter",
+    "group_nanmedian",
+    "group_nanquantile",
+]
+WINDOW_REGIMES = [{"window_scale": 0}, {"window_scale": 0, "free_window_bytes": 0}]
 OTHERS = ["fmax", "fmin", "index_fill", "det"]
 FUNCTIONS = [*NAMES, *NAMES, *SUMMARIES, "nancount", *ROBUST, *LOCAL, *OTHERS]
 
@@ -99,7 +108,7 @@ class Unplain(np.ndarray):
 
 
 def generically(function, a, options):
-    backends, NUMPY.backends = NUMPY.backends, tuple
+    backends, NUMPY.backends = NUMPY.backends, lambda: (_generic,)
     try:
         return outcome(function, a.view(Unplain), **options)
     finally:
@@ -143,8 +152,8 @@ def check(seed):
     name = pick(rng, FUNCTIONS)
     shape, axis = random_shape_and_axis(rng, pick(rng, [30, 300, 3000] * 30 + [200_000]))
     a = values(rng, name, tuple(max(n, 1) for n in shape))
-    regime = pick(rng, [{}] * 6 + [*CPU_REGIMES.values(), {"window_scale": 0}])
-    before, untouched = _cy.order.retune(**regime), a.tobytes()
+    regime = pick(rng, [{}] * 6 + [*CPU_REGIMES.values(), *WINDOW_REGIMES])
+    before, untouched = _cy.families.order.retune(**regime), a.tobytes()
     _cy.threads.force(pick(rng, [0, 0, 0, 1, 2, 5]))
     try:
         check_other(rng, name, a) if name in OTHERS else check_reduction(rng, name, a, axis)
@@ -153,7 +162,7 @@ def check(seed):
         error.add_note(f"seed {seed}: {name} of {a.shape} {a.dtype}")
         raise
     finally:
-        _cy.order.retune(**before)
+        _cy.families.order.retune(**before)
         _cy.threads.force(0)
 
 

@@ -123,7 +123,7 @@ def _disguised_torch(monkeypatch, has_kernels):
 
     monkeypatch.setattr(_dispatch, "_libraries", {})
     monkeypatch.setattr(TorchTensors, "place_of", staticmethod(lambda x: "cuda:0"))
-    monkeypatch.setattr(TorchTensors, "quickly", lambda *_: None)
+    monkeypatch.setattr(TorchTensors, "take_shortcut", lambda *_: None)
     monkeypatch.setattr(TorchTensors, "ordinal", lambda self: 0 if has_kernels else None)
     monkeypatch.setattr(TorchTensors, "current_stream", lambda self: 0)
     holder, device = Torch("cpu"), EmulatedDevice()

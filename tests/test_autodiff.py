@@ -39,6 +39,8 @@ CASES = {
     "var": (lambda a: nanstats.nanvar(a, 0, keepdims=True), HOLED),
     "range": (lambda a: nanstats.nanmax(a, 2) * nanstats.nanmin(a, 2), HOLED),
     "mad": (lambda a: nanstats.nanmad(a, (0, 2), scale="normal"), HOLED + DICE.random(HOLED.shape)),
+    "moving mean": (lambda a: nanstats.move_mean(a, 4, 2, center=True), HOLED),
+    "group sums": (lambda a: nanstats.group_nansum(a, [2, 0, -1, 2, 0]), HOLED),
     "det": (nanstats.det, REAL),
     "slogdet": (lambda a: nanstats.slogdet(a).logabsdet, REAL),
     "complex det": (nanstats.det, COMPLEX),

@@ -295,7 +295,11 @@ def test_out_may_overlap_and_the_input_is_otherwise_kept(function, rng):
         ({"weights": [1, -1], "method": "inverted_cdf"}, ValueError, "non-negative"),
         ({"weights": [0, 0], "method": "inverted_cdf"}, ValueError, "all zero"),
         ({"weights": [1, 1, 1], "method": "inverted_cdf"}, ValueError, "Shape of weights"),
-        ({"weights": [1, 1], "method": "inverted_cdf", "axis": None}, TypeError, "Axis must"),
+        (
+            {"weights": [1, 1], "method": "inverted_cdf", "axis": None, "out": None},
+            TypeError,
+            "Axis must",
+        ),
         ({"out": np.empty(4)}, ValueError, "shape"),
         ({"out": [0, 0, 0]}, TypeError, "NumPy array"),
         ({"out": np.broadcast_to(0.0, 3)}, ValueError, "read-only"),

@@ -27,6 +27,7 @@ from support import (
 import nanstats
 from nanstats import _cy
 from nanstats._dask import blocks, sketch
+from nanstats._dispatch.operation import SHORTCUTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -203,6 +204,30 @@ def test_windows_and_groups(check, rng):
     labels = rng.integers(-1, 5, 24)
     check(lambda x: nanstats.group_nanmedian(x, labels, 0), a)
     check(lambda x: nanstats.group_nanquantile(x, labels[:11], [0.3], num_labels=7), a)
+    for x in a, modest(rng, a.shape, "i8"), np.ma.masked_invalid(a):
+        check(nanstats.move_mean, x, 5, 2, 0, center=True, rtol=1e-12)
+        check(lambda x: nanstats.group_nansum(x, labels, 0, num_labels=7), x, rtol=1e-12)
+        check(
+            lambda x: nanstats.group_nansum(x, labels[:11], where=labels[:11] != 2), x, rtol=1e-12
+        )
+
+
+def test_states_merge_without_loss():
+    steps = da.from_array(2.0**52 + np.array([0, 1, 0, 1, 1, 2, 1, 2]), 2)
+    assert nanstats.nanvar(steps).compute() == 0.5
+    assert nanstats.nanvar(da.full(1000, 0.1, chunks=7)).compute() == 0
+    stamps = da.from_array(1_700_000_000_000_000_000 + 10 * np.arange(10), 3)
+    assert nanstats.nanstd(stamps).compute() == pytest.approx(825**0.5)
+    days = da.from_array(np.full(200_000, np.timedelta64(1, "D")).astype("m8[ns]"), 30_000)
+    assert nanstats.nanmean(days).compute() == np.timedelta64(1, "D")
+    assert nanstats.nanstd(da.from_array(np.array([1, 3]) * 2.0**-600, 1)).compute() == 2.0**-600
+
+
+@pytest.mark.parametrize("function", [nanstats.nanmax, nanstats.nanmean, nanstats.nanmedian])
+def test_a_masked_result_has_the_fill_value_of_the_input(function):
+    a = np.ma.array(np.ones((6, 4)), mask=np.eye(6, 4), fill_value=-7)
+    for chunks in (6, 4), (2, 2), (1, 4):
+        assert function(da.from_array(a, chunks, asarray=False), 0).compute().fill_value == -7
 
 
 def test_weights(check, rng):
@@ -250,6 +275,8 @@ def test_an_empty_slice_never_passes_for_an_integer():
 @pytest.mark.parametrize(
     ("function", "passes"),
     [
+        (lambda x: nanstats.nanstd(x).round(9), 1),
+        (nanstats.nanargmax, 1),
         (nanstats.nanmedian, 2),
         (nanstats.nanmad, 4),
         (lambda x: nanstats.sigma_clip(x, maxiters=1).max(), 6),
@@ -308,14 +335,14 @@ def test_joined_chunks_stay_within_the_limit():
 
 
 def test_tasks_share_the_cores(monkeypatch):
-    seen, quick = [], nanstats._dispatch.shortcuts.quick_median
+    seen, quick = [], SHORTCUTS["nanmedian"]
 
     def watched(*arguments):
         seen.append(_cy.threads.max_threads())
         assert threading.current_thread() is not threading.main_thread()
         return quick(*arguments)
 
-    monkeypatch.setattr(nanstats._dispatch.shortcuts, "quick_median", watched)
+    monkeypatch.setitem(SHORTCUTS, "nanmedian", watched)
     nanstats.nanmedian(da.ones((3, 999), chunks=(3, 1)), 0).compute(scheduler="threads")
     assert set(seen) == {1}
 

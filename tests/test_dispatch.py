@@ -24,8 +24,10 @@ def default_jax():
 @pytest.mark.parametrize("name", ["torch", "jax", "jax jit"])
 def test_cpu_arrays_are_not_copied(name, monkeypatch):
     holder, seen = HOLDERS[name](monkeypatch), []
-    real = nanstats._cy.quantiles
-    monkeypatch.setattr(nanstats._cy, "quantiles", lambda s, a, r: seen.append(a) or real(s, a, r))
+    real = nanstats._cy.compute
+    monkeypatch.setattr(
+        nanstats._cy, "compute", lambda *call: seen.append(call[-1].values) or real(*call)
+    )
     x = holder.put(np.ones((50, 1000), ml_dtypes.bfloat16))
     holder.get(holder.call(nanstats.nanmedian, x, 0))
     address = x.data_ptr() if name == "torch" else x.unsafe_buffer_pointer()

@@ -45,7 +45,14 @@ def test_stacking_a_users_file(tmp_path):
 
 
 def test_fertility_example():
-    assert len(run_example("fertility.py").stdout.splitlines()) == 7
+    from statsmodels.datasets import fertility
+
+    table = fertility.load_pandas().data
+    _, *rows = (line.split() for line in run_example("fertility.py").stdout.splitlines())
+    assert [row[0] for row in rows] == [str(year) for year in range(1960, 2011, 10)]
+    for year, missing, *percentiles in rows:
+        assert int(missing) == table[year].isna().sum()
+        assert percentiles == [f"{rate:.2f}" for rate in table[year].quantile([0.1, 0.5, 0.9])]
 
 
 @pytest.mark.large

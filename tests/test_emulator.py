@@ -1,5 +1,6 @@
 """The emulator notices when a barrier is missing, whichever it is."""
 
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -19,11 +20,10 @@ BARRIERS = [
 
 def outcome(file, line):
     command = [sys.executable, "-m", "emulator.without_barrier", file, str(line)]
-    try:
-        done = subprocess.run(command, cwd=TESTS, capture_output=True, text=True, timeout=20)
-    except subprocess.TimeoutExpired:
-        return "wrong result"
-    return "wrong result" if done.returncode < 0 else done.stderr.strip().rpartition("\n")[2]
+    done = subprocess.run(command, cwd=TESTS, capture_output=True, text=True, timeout=120)
+    if done.returncode == -signal.SIGSEGV:
+        return "wild address"
+    return done.stderr.strip().rpartition("\n")[2]
 
 
 def test_with_all_barriers(emulated_kernels):
@@ -33,4 +33,5 @@ def test_with_all_barriers(emulated_kernels):
 
 @pytest.mark.parametrize(("file", "line"), BARRIERS)
 def test_without_one_barrier(file, line):
-    assert outcome(file, line).endswith(("wrong result", "different places", "shared memory"))
+    faults = "wrong result", "wild address", "different places", "shared memory"
+    assert outcome(file, line).endswith(faults)

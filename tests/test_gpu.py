@@ -21,7 +21,7 @@ from support import (
 
 import nanstats
 from nanstats.gpu.layout import Shape, layout_of
-from nanstats.gpu.plan import plan
+from nanstats.gpu.schedule import schedule
 from nanstats.gpu.sources import ALL_KERNELS
 from nanstats.gpu.steps import Limits, Task, Tuning
 
@@ -157,7 +157,7 @@ def test_plans_fit_the_device_and_take_little_scratch(limits):
         lengths, (1, 2, 4, 8), (1, 3, 19, 128), (False, True)
     ):
         shape = Shape(max(1, 10**8 // length), length, is_across, True)
-        steps, scratch_bytes = plan(Task(shape, item_bytes, quantiles, limits, Tuning()))
+        steps, scratch_bytes = schedule(Task(shape, item_bytes, quantiles, limits, Tuning()))
         assert scratch_bytes < 0.1 * shape.slices * length * item_bytes
         assert len(steps) < 600
         for step in steps:

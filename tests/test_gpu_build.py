@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from nanstats._rules.dtypes import STATISTICS
+from nanstats._rules.plan import state_words
+from nanstats._rules.statistics import Accumulator, Output
 from nanstats.gpu import launcher, structs
 from nanstats.gpu.sources import ALL_KERNELS, Kernel
 
@@ -18,6 +19,14 @@ PARAMETERS = {
     "compare_packs": ["Pairs"],
     "compare_items": ["Pairs"],
     "factor_matrices": ["Matrices"],
+}
+STATES = {
+    Accumulator.SUM: "Scaled<Sum<OneLane>>",
+    Accumulator.INTEGER_SUM: "IntegerSum<OneLane>",
+    Accumulator.SQUARES: "Scaled<Squares<OneLane>>",
+    Accumulator.MOMENTS: "Scaled<Moments<OneLane>>",
+    Accumulator.INTEGER_MOMENTS: "IntegerMoments<OneLane>",
+    Accumulator.EXTREME: "Extreme<OneLane>",
 }
 
 
@@ -50,7 +59,10 @@ def test_a_flushing_cast_would_be_noticed():
 @pytest.mark.parametrize(
     ("kernel", "names"),
     [
-        (Kernel("sort_slices", 4, 4), ["Method", "Walk", "Source", "Job", "Sieve", "Launch"]),
+        (
+            Kernel("sort_slices", 4, 4),
+            ["Method", "Walk", "Source", "Finish", "Job", "Sieve", "Launch"],
+        ),
         (Kernel("compare_items"), ["Numbers", "Pairs"]),
         (Kernel("factor_matrices", keys=2), ["Matrices"]),
     ],
@@ -59,7 +71,8 @@ def test_the_structs_match_field_by_field(kernel, names):
     c_types = {ctypes.c_int: "int", ctypes.c_double: "double"}
     claims = [f"{format.name} == {format.value}" for format in structs.Format]
     if "Job" in names:
-        claims += [f"{name.upper()} == {number}" for number, name in enumerate(STATISTICS)]
+        claims += [f"{member.name} == {member.value}" for member in (*Accumulator, *Output)]
+        claims += [f"sizeof({STATES[one]}) == {8 * state_words(one)}" for one in Accumulator]
     for name in names:
         struct = getattr(structs, name)
         claims.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")

@@ -7,8 +7,8 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "nanstats"
 MAY_IMPORT = {
-    "xarray": {"_api", "_rules"},
-    "_dask": {"_dispatch", "_generic", "_rules"},
+    "xarray": {"_api", "_dispatch", "_rules"},
+    "_dask": {"_cy", "_dispatch", "_generic", "_rules"},
     "_api": {"_autodiff", "_dask", "_dispatch", "_rules", "_version"},
     "_autodiff": {"_dispatch", "_rules"},
     "_dispatch": {"_cy", "_generic", "_rules", "gpu"},

@@ -253,7 +253,7 @@ def test_summaries_and_robust_statistics(holder, rng, dtype):
 
 def test_a_repeated_call_sees_its_own_values_and_options(holder, check, rng, request):
     if "jax" in request.node.name and "cuda" not in request.node.name:
-        pytest.skip("only calls on a GPU are remembered")
+        pytest.skip("each call compiles, and shares the plans that other libraries test")
     for _ in range(2):
         a = modest(rng, (5, 5, 5), "f4")
         for x in a, a.T, a.astype("f8" if "float64" not in holder.lacks else "f4")[:4]:
@@ -275,7 +275,7 @@ def test_a_repeated_call_sees_its_own_values_and_options(holder, check, rng, req
 
 
 @pytest.mark.parametrize("dtype", ["f4", "u2"])
-def test_windows_and_groups(holder, check, rng, dtype):
+def test_windows_and_groups(holder, check, rng, request, dtype):
     if np.dtype(dtype).name in holder.lacks:
         pytest.skip("the library lacks the dtype")
     a, labels = modest(rng, (12, 9), dtype), rng.integers(-1, 4, 12, "i4")
@@ -284,4 +284,8 @@ def test_windows_and_groups(holder, check, rng, dtype):
     check(nanstats.nanmedian_filter, a, (3, 2), where=a > 0)
     check(nanstats.nanmedian_filter, a, 3, mode="constant")
     check(nanstats.group_nanmedian, a, labels, 0, num_labels=5)
+    whole = np.where(a == a, rng.integers(99, size=a.shape), a).astype(dtype)  # Its sums are exact.
+    check(nanstats.move_mean, whole, 4, 2, 0, center=True)
+    if dtype == "f4" or "jax" not in request.node.name:  # Its sums of integers may have 32 bits.
+        check(nanstats.group_nansum, whole, labels, 0, num_labels=5)
     check(nanstats.group_nanquantile, a, labels.tolist()[:9], 0.75)

@@ -148,6 +148,7 @@ def test_a_thread_with_a_small_stack():
                 nanstats.nanmad(x, 0), nanstats.sigma_clip(x, axis=0), nanstats.nanstd(x, 0)
                 nanstats.move_median(x, 5, 1, 0), nanstats.move_median(x, 300, 1, 0)
                 nanstats.group_nanmedian(x, np.arange(len(a)) % 3, 0)
+                nanstats.nanvar(x, 0, mean=0.5), nanstats.nanmedian([x, x.astype("f2")])
             nanstats.quantile(a, 0.5, 0, method="inverted_cdf", weights=a)
         print(*(round(nanstats.det(2 * np.eye(n, dtype=kind)).real / 2.0**n) for n, kind in LARGE))
 
@@ -183,6 +184,8 @@ def test_arrays_that_change_during_a_call_cause_no_crash(rng, force_threads):
     calls = [
         lambda: nanstats.group_nanmedian(a, labels, num_labels=10),
         lambda: nanstats.group_nanmedian(a.reshape(-1, 50), labels[: n // 50], 0, num_labels=10),
+        lambda: nanstats.group_nansum(a, labels, num_labels=10),
+        lambda: nanstats.group_nansum(a.reshape(-1, 50), labels[: n // 50], 0, num_labels=10),
         lambda: nanstats.index_fill(a, index, 0, 1),
         lambda: nanstats.nanquantile(a, 0.5, method="inverted_cdf", weights=weights),
         lambda: nanstats.nanmedian(a, where=shown),
@@ -286,16 +289,22 @@ def median_by_numpy(data, dtype, shape, axis):
     return np.median(np.frombuffer(data, dtype).reshape(shape), axis)
 
 
-@on_linux
-def test_nothing_outside_the_array_is_read(regime, rng):
+@pytest.fixture
+def guarded_page():
+    """Bytes between two pages that cannot be read."""
     import ctypes
 
     page = mmap.PAGESIZE
     memory = np.frombuffer(mmap.mmap(-1, 3 * page), "u1")
     for guard in (0, 2 * page):
         assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + guard), page, 0) == 0
+    return memory[page : 2 * page]
+
+
+@on_linux
+def test_nothing_outside_the_array_is_read(regime, rng, guarded_page):
     for dtype in DTYPES[:7]:
-        items = memory[page : 2 * page].view(dtype)
+        items = guarded_page.view(dtype)
         items[:] = modest(rng, items.shape, dtype, missing=0)
         for rows, columns in [(1, 1), (3, 5), (37, 3), (2, 37), (19, 21)]:
             for a in (items[: rows * columns], items[-rows * columns :]):
@@ -304,6 +313,23 @@ def test_nothing_outside_the_array_is_read(regime, rng):
                     for axis in (0, 1, None):
                         expected = median_by_numpy(view.tobytes(), dtype, view.shape, axis)
                         assert_same(nanstats.median(view, axis), expected)
+
+
+@on_linux
+def test_nothing_outside_the_array_is_accumulated(kernels, guarded_page):
+    for dtype in "u1", "f4", "f8", "i8", "c8", "c16":
+        items = guarded_page.view(dtype)
+        items[:] = 1
+        for rows, columns in [(1, 1), (3, 5), (37, 3), (2, 37), (9, 21)]:
+            for a in (items[: rows * columns], items[-rows * columns :]):
+                a = a.reshape(rows, columns)
+                for view, axis in itertools.product((a, a[::-1], a[:, ::-1], a[:, ::2]), (0, 1)):
+                    labels, length = np.zeros(view.shape[axis], int), view.shape[axis]
+                    assert (nanstats.nansum(view, axis) == length).all()
+                    assert (nanstats.nanmax(view, axis) == 1).all()
+                    assert (nanstats.nanvar(view, axis, mean=view) == 0).all()
+                    assert (nanstats.move_mean(view, 2, 1, axis) == 1).all()
+                    assert (nanstats.group_nansum(view, labels, axis) == length).all()
 
 
 def traced(call):
@@ -334,6 +360,26 @@ def test_extra_memory_is_small_and_freed(rng, force_threads, dtype):
                 peak, left = traced(call)
                 assert peak < 0.1 * a.nbytes, (shape, axis)
                 assert left < 20_000
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("dtype", ["f4", "i8", "u8", "m8[s]", "c16"])
+def test_no_option_of_a_reduction_copies(force_threads, dtype):
+    force_threads(2)
+    a = np.resize(np.arange(1, 1000).astype(dtype), (40, 1_000_000 // np.dtype(dtype).itemsize))
+    where, kind = np.resize([True, True, False], a.shape), a.dtype.kind
+    for axis in 0, 1, None:
+        calls = [
+            (nanstats.nansum, a, {"initial": a[0, 0]}),
+            (nanstats.nanmean, a, {"where": where}),
+        ]
+        calls += [(nanstats.nanstd, a, {"mean": a[0]})] * (kind != "m")
+        calls += [(nanstats.nanmax, a, {"initial": a[0, 0], "nodata": a[0, 0]})] * (kind != "c")
+        calls += [(nanstats.nanargmin, np.ma.array(a, mask=~where), {})] * (kind != "c")
+        calls += [(nanstats.group_nansum, a, {"labels": np.arange(40) % 3})] * (axis == 0)
+        for function, x, options in calls:
+            peak, _ = traced(functools.partial(function, x, axis=axis, **options))
+            assert peak < 0.1 * a.nbytes, (function.__name__, axis)
 
 
 def test_weights_and_many_quantiles_take_at_most_one_copy(rng, force_threads):

@@ -7,9 +7,7 @@ import pytest
 from support import DTYPES, SUMMARIES, assert_same, modest
 
 import nanstats
-from nanstats._dispatch import shortcuts
-
-NAMES = [name for name in dir(shortcuts) if name.startswith("quick_")]
+from nanstats._dispatch.operation import SHORTCUTS
 
 
 def outcome(call):
@@ -38,29 +36,32 @@ def assert_alike(quick, full):
 
 @pytest.fixture
 def check(monkeypatch):
-    """Compares the two paths. The shortcuts must take at least one of a test's calls."""
+    """Compares the two paths. A call that `is_plain` must take its shortcut."""
     taken, is_open = [], [True]
 
     def watched(shortcut):
-        def call(*arguments):
-            result = shortcut(*arguments) if is_open[0] else None
-            taken.append(result is not None)
+        def call(arguments):
+            if not is_open[0]:
+                return None
+            taken.append(True)  # It may raise.
+            result = shortcut(arguments)
+            taken[-1] = result is not None
             return result
 
         return call
 
-    def compare(call):
-        is_open[0] = True
+    def compare(call, is_plain=False):
+        is_open[0], taken[:] = True, []
         quick, warned = outcome(call)
+        assert taken[:1] == [True] or not is_plain
         is_open[0] = False
         full, expected_warnings = outcome(call)
         assert warned == expected_warnings
         assert_alike(quick, full)
 
-    for name in NAMES:
-        monkeypatch.setattr(shortcuts, name, watched(getattr(shortcuts, name)))
-    yield compare
-    assert any(taken)
+    for name, shortcut in SHORTCUTS.items():
+        monkeypatch.setitem(SHORTCUTS, name, watched(shortcut))
+    return compare
 
 
 @pytest.mark.parametrize(
@@ -70,8 +71,6 @@ def test_reductions(check, rng, name):
     function = getattr(nanstats, name)
     for dtype in DTYPES:
         a = modest(rng, (3, 4), dtype, 0.3)
-        if dtype in ("i8", "u8"):  # The full path sums these in another order.
-            a = a % 2 * 12
         mask = rng.random(a.shape) < 0.3
         mask[1] = True
         for x in (
@@ -84,15 +83,47 @@ def test_reductions(check, rng, name):
             for axis in (None, 0, -1, (0, 1), 2):
                 for options in ({}, {"keepdims": True}, {"where": rng.random(x.shape) < 0.5}):
                     q = {"q": [0.2, 0.9] if axis else 0.3} if "quantile" in name else {}
-                    check(lambda x=x, o=options | q | {"axis": axis}: function(x, **o))
+                    takes_dtype = a.dtype.kind in ("f" if "where" in options else "biuf")
+                    is_plain = takes_dtype and x.ndim == 2 and axis != 2
+                    check(lambda x=x, o=options | q | {"axis": axis}: function(x, **o), is_plain)
 
 
-def test_moving_medians(check, rng):
+@pytest.mark.parametrize(
+    ("name", "options", "is_plain"),
+    [
+        ("nanstd", {"ddof": 2}, True),
+        ("nanstd", {"ddof": 9}, True),
+        ("nanstd", {"ddof": -1}, False),
+        ("nanstd", {"ddof": 1, "correction": 1}, False),
+        ("nanmean", {"nodata": -3}, True),
+        ("nanmax", {"nodata": 3}, True),
+        ("nanmax", {"nodata": 2**20}, False),
+        ("nanmax", {"initial": 9}, False),
+        ("nanmad", {"scale": 1}, True),
+        ("nanmad", {"scale": "normal"}, False),
+        ("sigma_clipped_stats", {"sigma": 1, "maxiters": None, "stdfunc": "mad_std"}, True),
+        ("sigma_clipped_stats", {"sigma_lower": 0.5, "maxiters": 1}, True),
+        ("sigma_clipped_stats", {"sigma": None}, False),
+        ("sigma_clipped_stats", {"sigma_upper": -1.0}, False),
+        ("sigma_clipped_stats", {"maxiters": 0}, False),
+        ("sigma_clipped_stats", {"stdfunc": "var"}, False),
+    ],
+)
+def test_options(check, rng, name, options, is_plain):
+    a = rng.integers(-3, 4, (5, 30), "i2")
+    for axis in (None, 0):
+        check(lambda axis=axis: getattr(nanstats, name)(a, axis=axis, **options), is_plain)
+
+
+@pytest.mark.parametrize("function", [nanstats.move_median, nanstats.move_mean])
+def test_moving_windows(check, rng, function):
+    plain = [(3,), (4, 2, 0), (1, None, -2)]
     for dtype in DTYPES:
         a = modest(rng, (4, 9), dtype, 0.2)
         for x in (a, a.T, a[:, ::2], a[:0], a.astype(a.dtype.newbyteorder())):
-            for options in [(3,), (4, 2, 0), (1, None, -2), (0,), (10,), (3, 4), (3, 0), (2, 1, 2)]:
-                check(lambda x=x, o=options: nanstats.move_median(x, *o, center=o[0] == 4))
+            for options in [*plain, (0,), (10,), (3, 4), (3, 0), (2, 1, 2)]:
+                is_plain = options in plain and a.dtype.kind in "biuf" and x.size == a.size
+                check(lambda x=x, o=options: function(x, *o, center=o[0] == 4), is_plain)
 
 
 @pytest.mark.parametrize("function", [nanstats.index_fill, nanstats.index_fill_])
@@ -103,14 +134,17 @@ def test_filling(check, rng, function):
             for axis, value in [(0, 1), (-1, 1e300), (1, np.nan), (1, 2**40), (2, 0.5)]:
                 for order in "CF":
                     check(
-                        lambda a=a, o=order, rest=(index, axis, value): function(a.copy(o), *rest)
+                        lambda a=a, o=order, rest=(index, axis, value): function(a.copy(o), *rest),
+                        is_plain=dtype in ("f4", "f8") and len(index) == 2 and axis == 0,
                     )
 
 
 @pytest.mark.parametrize("function", [nanstats.fmax, nanstats.fmin])
-def test_masked_extremes(check, rng, function):
+def test_masked_pairs(check, rng, function):
     for dtype in DTYPES:
         a, b = (modest(rng, (7, 30), dtype) for _ in range(2))
         x, y = (np.ma.array(x, mask=rng.random(x.shape) < 0.4, fill_value=x[0, 0]) for x in (a, b))
-        for pair in [(x, y), (a, y), (x, b), (np.ma.array(a), y), (x.T, y.T), (x, y[0]), (1, x)]:
+        for pair in [(x, y), (a, y), (x, b), (np.ma.array(a), y)]:
+            check(lambda pair=pair: function(*pair), is_plain=a.dtype.kind in "biuf")
+        for pair in [(x.T, y.T), (x, y[0]), (1, x)]:
             check(lambda pair=pair: function(*pair))

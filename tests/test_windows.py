@@ -74,9 +74,13 @@ def test_moving(backend, rng, dtype):
 
 
 @any_dtype
-@pytest.mark.parametrize("window_scale", [0, 100], ids=["ranks", "lanes"])
-def test_both_kernels_in_every_layout(kernels, force_threads, request, rng, dtype, window_scale):
-    before = kernels.retune(window_scale=window_scale)
+@pytest.mark.parametrize(
+    "tuning",
+    [{"window_scale": 0}, {"window_scale": 0, "free_window_bytes": 0}, {"window_scale": 100}],
+    ids=["ranks", "ranks in little memory", "lanes"],
+)
+def test_each_kernel_in_every_layout(kernels, force_threads, request, rng, dtype, tuning):
+    before = kernels.retune(**tuning)
     request.addfinalizer(lambda: kernels.retune(**before))
     force_threads(3)
     for shape, axis in [
@@ -158,7 +162,112 @@ def test_large_groups(kernels, force_threads, rng):
     assert_same(nanstats.group_nanmedian(a, labels), expected)
 
 
+@pytest.mark.parametrize("dtype", ["i8", "u8", "m8[s]"])
+def test_the_greatest_integer_in_groups(kernels, dtype):
+    top = np.iinfo("u8" if dtype == "u8" else "i8").max
+    a = np.array([top, 3, top, 1, 5], "u8").astype(dtype)
+    ours = nanstats.group_nanquantile(a, [0, 0, 0, 1, 1], 0.5, method="lower", nodata=a[1])
+    assert_same(ours, a[[0, 3]].astype(ours.dtype))
+
+
+def exact_moving_means(a, shown, window, axis, before):
+    """From running sums, which are exact for whole numbers."""
+    x, shown = (np.moveaxis(one, axis, -1) for one in (np.where(shown, a, 0).astype("g"), shown))
+    ends = np.arange(x.shape[-1]) - before + np.array([[0], [window]])
+    sums, counts = (
+        np.diff(np.insert(np.cumsum(one, -1), 0, 0, -1)[..., ends.clip(0, x.shape[-1])], axis=-2)[
+            ..., 0, :
+        ]
+        for one in (x, shown)
+    )
+    return np.moveaxis(quietly(np.divide, sums, counts), -1, axis), np.moveaxis(counts, -1, axis)
+
+
+def check_moving_mean(rng, shape, axis, window, dtype):
+    a = rng.integers(0, 100, shape).astype(dtype)
+    options = {"nodata": a.flat[0]} if rng.random() < 0.3 else {}
+    options |= {"where": rng.random(shape) < 0.8} if rng.random() < 0.3 else {}
+    if a.dtype.kind in "fc":
+        a[rng.random(shape) < 0.2] = nan
+    shown = (a == a) & (a != options.get("nodata", nan)) & options.get("where", True)
+    center, least = bool(rng.integers(2)), int(rng.choice([1, rng.integers(window // 2 + 1) + 1]))
+    means, counts = exact_moving_means(
+        a.real, shown, window, axis, window // 2 if center else window - 1
+    )
+    given = rearranged(rng, a) if rng.random() < 0.4 else a
+    ours = nanstats.move_mean(given, window, least, axis, center=center, **options)
+    assert ours.dtype == (a.dtype if a.dtype.kind in "fc" else float)
+    expected = np.where(counts < least, nan, means).astype(ours.real.dtype)
+    np.testing.assert_allclose(ours.real, expected, 2 * np.finfo(ours.dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "u1", "i8", "c8"])
+def test_moving_means(backend, rng, dtype):
+    for shape, axis in [((70,), 0), ((9, 30), 1), ((25, 3, 5), 0), ((2, 20, 7), -2)]:
+        check_moving_mean(rng, shape, axis, int(rng.integers(2 * shape[axis])) + 1, dtype)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2", "u8", "c16"])
+def test_moving_means_in_every_layout(kernels, force_threads, rng, dtype):
+    force_threads(3)
+    layouts = [((40_000,), 0), ((1500, 41), 0), ((90, 300), 0), ((300, 9), 1), ((7, 3000), 1)]
+    for shape, axis in [*layouts, ((4, 150, 37), 1), ((7000, 2), 0)]:
+        for window in 1, 2, *rng.integers([3, 10, 300, 3000], [10, 140, 900, 30_000]).tolist():
+            check_moving_mean(rng, shape, axis, min(window, 2 * shape[axis]), dtype)
+
+
+def test_what_has_left_a_window_leaves_no_trace(backend):
+    for outlier in 1e18, 1.7e308, inf:
+        a = np.array([0.25, outlier, outlier, 1, 2, 3, nan, 5])
+        assert nanstats.move_mean(a, 2, 1)[2:].tolist() == [outlier, outlier / 2, 1.5, 2.5, 3, 5]
+
+
+def test_moving_means_do_not_depend_on_the_threads(kernels, force_threads, rng):
+    a, results = modest(rng, 100_000, "f8"), set()
+    for threads in 1, 2, 5:
+        force_threads(threads)
+        results.add(nanstats.move_mean(a, 30, 1).tobytes())
+        results.add(nanstats.group_nansum(a, np.arange(a.size) % 7).tobytes())
+    assert len(results) == 2
+
+
+def check_group_sums(rng, shape, axis, groups, dtype):
+    a, options, shown = awkward(rng, shape, dtype)
+    if a.dtype.kind == "f":
+        a = np.where(a == a, rng.integers(-99, 99, shape), a).astype(dtype)
+        options |= {"nodata": 7} if "nodata" in options else {}
+        shown = (a == a) & (a != options.get("nodata", nan)) & options.get("where", True)
+    labels = rng.integers(-1, groups, shape[axis], rng.choice(["i4", "i8"]))
+    labels = np.sort(labels) if rng.random() < 0.4 else labels
+    total = np.sum(a[:0]).dtype
+    rows = np.moveaxis(np.where(shown, a, np.zeros((), dtype)), axis, 0)
+    expected = np.zeros(
+        (groups + 1, *rows.shape[1:]), {"f": "f8", "m": "i8"}.get(total.kind, total)
+    )
+    np.add.at(expected, labels, rows.astype(expected.dtype))
+    given = rearranged(rng, a) if rng.random() < 0.4 else a
+    ours = nanstats.group_nansum(given, labels, axis, num_labels=groups, **options)
+    assert_same(ours, np.moveaxis(expected[:-1], 0, axis).astype(total))
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "?", "u2", "i8", "u8"])
+def test_sums_of_groups(backend, rng, dtype):
+    for shape, axis, groups in [((70,), 0, 5), ((9, 30), 1, 40), ((25, 3, 5), 0, 2)]:
+        check_group_sums(rng, shape, axis, groups, dtype)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i1", "u8", "m8[s]"])
+def test_sums_of_groups_in_every_layout(kernels, force_threads, rng, dtype):
+    force_threads(3)
+    layouts = [((150_000,), 0), ((40_000, 2), 0), ((20_000, 5), 0), ((90, 1100), 0)]
+    for shape, axis in [*layouts, ((33, 3000), 1), ((4, 150, 37), 1)]:
+        for groups in 1, 12, 700:
+            check_group_sums(rng, shape, axis, groups, dtype)
+
+
 def test_nothing_to_reduce(backend):
+    assert_same(nanstats.group_nansum([], [], num_labels=2), np.zeros(2))
+    assert nanstats.move_mean(np.ones((0, 3)), 2).shape == (0, 3)
     assert nanstats.group_nanmedian(np.ones((2, 3)), [-1] * 3).shape == (2, 0)
     assert_same(nanstats.group_nanmedian([], [], num_labels=2), np.full(2, nan))
     assert nanstats.move_median(np.ones((0, 3)), 2).shape == (0, 3)
@@ -171,6 +280,8 @@ def test_masked_arrays():
     assert nanstats.move_median(a, 2, 1).tolist() == [1, 1, None, 4, 5]
     assert nanstats.nanmedian_filter(a, 2).tolist() == [1, 1, None, 4, 5]
     assert nanstats.group_nanmedian(a, [0, 0, 1, 2, 2]).tolist() == [1, None, 5]
+    assert nanstats.move_mean(a, 2, 1).tolist() == [1, 1, None, 4, 5]
+    assert nanstats.group_nansum(a, [0, 0, 1, 2, 2]).tolist() == [1, None, 10]
 
 
 @pytest.mark.parametrize(
@@ -199,11 +310,26 @@ def test_windows_are_not_copied(rng):
         lambda: nanstats.move_median(a, 9),
         lambda: nanstats.move_median(a.ravel(), 5000),
         lambda: nanstats.nanmedian_filter(a, 5),
+        lambda: nanstats.move_mean(a, 2000, axis=0),
+        lambda: nanstats.move_mean(a.ravel(), a.size),
     ):
         tracemalloc.start()
         call()
         assert tracemalloc.get_traced_memory()[1] < 1.3 * a.nbytes
         tracemalloc.stop()
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_window_as_long_as_the_series_takes_few_copies(rng, force_threads, dtype):
+    force_threads(2)
+    a = rng.random(2_000_000, dtype)
+    tracemalloc.start()
+    result = nanstats.move_median(a, a.size, 1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak - result.nbytes < 3.5 * a.nbytes
+    assert result[[1000, -1]].tolist() == [np.median(a[:1001]), np.median(a)]
 
 
 @pytest.mark.parametrize("center", [False, True])
@@ -216,6 +342,8 @@ def test_windows_longer_than_the_series(backend, rng, center):
                 rolling = pd.Series(a).rolling(window, min_count, center=center)
                 ours = nanstats.move_median(a, window, min_count, center=center)
                 assert_same(ours, rolling.median().to_numpy())
+                ours = nanstats.move_mean(a, window, min_count, center=center)
+                np.testing.assert_allclose(ours, rolling.mean(), 1e-9)
     assert nanstats.move_quantile([1, 3], 1, 10**30, 1, center=center)[-1] == 3
 
 

@@ -114,6 +114,10 @@ def test_windows_and_groups(dataset, keep_attrs):
     rain, whole = dataset.rain, dataset.rain.compute()
     ours = dataset.nanstats.move_median("time", 6, min_count=2, center=True).rain
     assert_like(ours, whole.rolling(time=6, min_periods=2, center=True).reduce(np.nanmedian), rain)
+    ours = rain.nanstats.move_mean("time", 6, min_count=2)
+    xr.testing.assert_allclose(ours, whole.rolling(time=6, min_periods=2).mean())
+    ours = rain.nanstats.group_sum("time.dayofweek")
+    xr.testing.assert_allclose(ours, whole.groupby("time.dayofweek").reduce(np.nansum))
     ours = rain.nanstats.move_quantile([0, 1], "time", 4).sel(quantile=1, drop=True)
     assert_like(ours, whole.rolling(time=4).reduce(np.nanmax), rain)
     expected = whole.copy(data=nanstats.nanmedian_filter(whole.values, (2, 1, 3), mode="wrap"))
@@ -161,7 +165,7 @@ def test_a_variable_without_the_dimension_has_slices_of_one_value():
     "values",
     [
         np.array([True, False, True]),
-        np.array([1j, 2, 3]),
+        np.array([3j, 2, 4]),
         np.array([0, 1, 5], "M8[D]").astype("M8[s]"),
         np.array([0, 1, 5], "m8[s]"),
         np.array(["b", "a", "c"]),

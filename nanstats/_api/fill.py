@@ -1,68 +1,56 @@
 """index_fill and index_fill_."""
 
-import operator
-from dataclasses import dataclass, replace
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from nanstats import _dispatch
 from nanstats._api import validate
 from nanstats._autodiff.elementwise import pull_back_fill, pull_back_value
-from nanstats._dispatch import shortcuts, units, wrappers
+from nanstats._dispatch import units, wrappers
 from nanstats._dispatch.library import NUMPY, Library
-from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
+from nanstats._dispatch.operation import Arguments, Batch, Operation, Spec
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
-from nanstats._rules.request import Filling
+from nanstats._rules.backend import Filling, Shortcut
 from nanstats._rules.space import AnyArray
 
-_in_order = operator.itemgetter("x", "index", "value", "out")
 
-
-@dataclass(slots=True)
 class IndexFill(Operation):
-    """Its operands are x, index and value. In place, out is x as well."""
-
-    axis: Any
-
-    data = ("x",)
-    parameters = ("index", "value")
     needs_shape = True
+
+    def __init__(self, in_place: bool) -> None:
+        self.in_place = in_place
+
+    def make_shortcut(self, kernels: Any) -> Shortcut:
+        shortcut: Shortcut = kernels.families.elementwise.fill_shortcut(self.in_place)
+        return shortcut
+
+    def bind(self, given: tuple[Any, ...]) -> Arguments:
+        return super().bind(given) | {"out": given[0] if self.in_place else None}
 
     @property
     def differentiable(self) -> tuple[str, ...]:
         return "x", "value"
 
-    def _axis(self, ndim: int) -> int:
-        try:
-            return normalize_axis_index(operator.index(self.axis), ndim)
-        except TypeError:
-            raise TypeError(f"axis must be an integer, not {self.axis!r}") from None
-
-    def _validated(self, library: Library, operands: Operands) -> tuple[Filling, Unwrapped]:
-        out, source = operands["out"], library.unwrap(operands["x"])
+    def _validated(self, library: Library, arguments: Arguments) -> tuple[Filling, Unwrapped]:
+        out, source = arguments["out"], library.unwrap(arguments["x"])
         if out is not None:
             library.check_writeable(out.magnitude if units.is_pint(out) else out, "x")
             source = library.unwrap(out)
-        source = wrappers.as_floats_for(source, operands["value"])
+        source = wrappers.as_floats_for(source, arguments["value"])
         x = source.values
-        axis = self._axis(x.ndim)
-        index = validate.index(operands["index"], x.shape[axis])
-        value = wrappers.magnitude(operands["value"], source.unit)
+        axis = validate.axis(arguments["axis"], x.ndim)
+        index = validate.index(arguments["index"], x.shape[axis])
+        value = wrappers.magnitude(arguments["value"], source.unit)
         value = validate.scalar(value, library.dtype_of(x), "value")
         if units.is_astropy(source.unit) and units.is_quantity(source.like):
             value = validate.scalar(units.assigned(value, source.like), x.dtype, "value")
         return Filling(x, index, axis, value, out is not None), source
 
-    def quickly(self, operands: Operands) -> Any:
-        x, index, value, out = _in_order(operands)
-        return shortcuts.quick_fill(x, index, self.axis, value, out is not None)
-
-    def run(self, library: Library, operands: Operands) -> Any:
-        (filling, source), out = self._validated(library, operands), operands["out"]
+    def run(self, library: Library, arguments: Arguments) -> Any:
+        (filling, source), out = self._validated(library, arguments), arguments["out"]
         mask = source.mask
         if mask is not None:  # A filled entry is no longer masked.
             if getattr(source.masked_like, "hardmask", False):
@@ -81,45 +69,40 @@ class IndexFill(Operation):
         return out
 
     def _fill(self, library: Library, filling: Filling) -> AnyArray:
-        return library.compute(lambda backend: backend.fill(library, filling))
+        return library.ask(lambda backend: backend.fill(library, filling))
 
-    def describe(self, operands: Operands) -> list[Spec]:
-        x = self._validated(NUMPY, operands)[0].x
+    def infer_results(self, arguments: Arguments) -> list[Spec]:
+        x = self._validated(NUMPY, arguments)[0].x
         return [(x.shape, dtypes.selected_dtype(x.dtype))]
 
-    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
+    def build_graph(self, arguments: Arguments, stand_ins: Arguments) -> Any:
         from nanstats._dask import elementwise
 
         filling, _ = self._validated(NUMPY, stand_ins)
-        return elementwise.fill(self, operands, filling.positions, filling.axis)
+        return elementwise.fill(self, arguments, filling.positions, filling.axis)
 
-    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
+    def batch(self, arguments: Arguments, batched: set[str]) -> Batch | None:
         if batched != {"x"}:
             return None
-        return replace(self, axis=self._axis(operands["x"].ndim - 1) + 1), operands, 0
+        return arguments | {
+            "axis": validate.axis(arguments["axis"], arguments["x"].ndim - 1) + 1
+        }, 0
 
-    def pull_back(
-        self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]
+    def vjp(
+        self, library: Library, arguments: Arguments, name: str, cotangents: list[AnyArray]
     ) -> AnyArray:
-        filling, source = self._validated(library, operands)
+        filling, source = self._validated(library, arguments)
         dtype = dtypes.selected_dtype(library.dtype_of(filling.x))
         if name == "x":
             return pull_back_fill(library, filling, source.mask, cotangents[0], dtype)
-        value = operands["value"]
+        value = arguments["value"]
         # A Python number adapts to the array, but stays real if it is.
         weak = dtype if type(value) is complex else dtypes.real_dtype(dtype)
         dtype = weak if type(value) in (int, float, complex) else np.asarray(value).dtype
         return library.cast_gradient(pull_back_value(library, filling, cotangents[0]), dtype)
 
 
-def _filled(x: Any, index: Any, axis: Any, value: Any, out: Any) -> Any:
-    if type(x) is np.ndarray:
-        result = shortcuts.quick_fill(x, index, axis, value, out is not None)
-        if result is not None:
-            return result
-    return _dispatch.call(IndexFill(axis), {"x": x, "index": index, "value": value, "out": out})
-
-
+@IndexFill(in_place=False).defines
 def index_fill(x: ArrayLike, index: ArrayLike, axis: SupportsIndex, value: Any) -> Any:
     """A copy of `x` with the positions `index` along `axis` set to `value`.
 
@@ -146,9 +129,10 @@ def index_fill(x: ArrayLike, index: ArrayLike, axis: SupportsIndex, value: Any) 
            [-1.,  1., -1.,  0.],
            [-1.,  0., -1.,  0.]])
     """
-    return _filled(x, index, axis, value, None)
+    return _dispatch.call("index_fill", (x, index, axis, value))
 
 
+@IndexFill(in_place=True).defines
 def index_fill_(x: AnyArray, index: ArrayLike, axis: SupportsIndex, value: Any) -> Any:
     """Like `index_fill`, but changes `x` and returns it.
 
@@ -171,4 +155,4 @@ def index_fill_(x: AnyArray, index: ArrayLike, axis: SupportsIndex, value: Any) 
     """
     if x is None:
         raise TypeError("x must be an array, not None")
-    return _filled(x, index, axis, value, x)
+    return _dispatch.call("index_fill_", (x, index, axis, value))

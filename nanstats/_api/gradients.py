@@ -2,58 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nanstats import _dispatch
-from nanstats._api import extremes, fill, linalg, order, robust, summaries
-from nanstats._api.order_operation import OrderStatistic
-from nanstats._api.robust_operations import Deviation
-from nanstats._api.summary_operation import Summarise
 from nanstats._dispatch import wrappers
-from nanstats._dispatch.operation import Operands, Operation, Pullback, as_tuple
+from nanstats._dispatch.operation import OPERATIONS, Pullback, as_tuple
 from nanstats._rules import dtypes
-
-_Rule = Callable[[Operands], Operation]
-"""Takes the options out of a function's arguments, which leaves the operands."""
-
-
-def _order_statistic(whole: int | None, skips_nan: bool, given: Operands) -> Operation:
-    del given["overwrite_input"]
-    given.setdefault("q"), given.setdefault("weights")
-    options = given.pop("method", "linear"), given.pop("axis"), given.pop("keepdims")
-    return OrderStatistic(whole, *options, skips_nan)
-
-
-def _summary(statistic: str, given: Operands) -> Operation:
-    given.setdefault("initial"), given.setdefault("mean")
-    options = (
-        given.pop(name, None) for name in ("axis", "keepdims", "dtype", "ddof", "correction")
-    )
-    return Summarise(statistic, *options)
-
-
-_RULES: dict[Callable[..., Any], _Rule] = {
-    order.median: partial(_order_statistic, None, False),
-    order.nanmedian: partial(_order_statistic, None, True),
-    order.quantile: partial(_order_statistic, 1, False),
-    order.nanquantile: partial(_order_statistic, 1, True),
-    order.percentile: partial(_order_statistic, 100, False),
-    order.nanpercentile: partial(_order_statistic, 100, True),
-    **{
-        getattr(summaries, f"nan{statistic}"): partial(_summary, statistic)
-        for statistic in ("sum", "mean", "var", "std", "min", "max")
-    },
-    robust.nanmad: lambda given: Deviation(*map(given.pop, ("axis", "keepdims", "scale"))),
-    extremes.fmax: lambda given: extremes.Extreme(True, given.pop("dtype"), False),
-    extremes.fmin: lambda given: extremes.Extreme(False, given.pop("dtype"), False),
-    fill.index_fill: lambda given: fill.IndexFill(given.pop("axis")),
-    fill.index_fill_: lambda given: fill.IndexFill(given.pop("axis")),
-    linalg.det: lambda given: linalg.Determinant(False),
-    linalg.slogdet: lambda given: linalg.Determinant(True),
-}
 
 
 def _kind(x: Any) -> str:
@@ -91,17 +47,17 @@ def vjp(
     >>> pullback(1.0)
     (array([0.5, 0. , 0. , 0.5, 0. ]),)
     """
-    if not inspect.isfunction(func) or func not in _RULES:
+    operation = OPERATIONS.get(getattr(func, "__name__", ""))
+    if operation is None or operation.function is not func or not operation.differentiable:
         raise TypeError(f"nanstats has no gradient rule for {getattr(func, '__name__', func)!r}")
     bound = inspect.signature(func).bind(*args, **kwargs)
     bound.apply_defaults()
-    operands, names = dict(bound.arguments), list(bound.arguments)[: len(args)]
-    operation = _RULES[func](operands)
-    if operands.setdefault("out") is not None:
+    arguments, names = dict(bound.arguments), list(bound.arguments)[: len(args)]
+    if arguments.setdefault("out") is not None:
         raise ValueError("vjp does not take out, which could overwrite what the gradient needs")
-    _dispatch.stack_sequences(operands)
-    _dispatch.resolve(operation, operands)
-    if any(wrappers.has_unit(operands[name]) for name in operation.differentiable):
+    _dispatch.stack_sequences(operation, arguments)
+    _dispatch.resolve(operation, arguments)
+    if any(wrappers.has_unit(arguments[name]) for name in operation.differentiable):
         raise TypeError("vjp does not take arrays with units: pass their values")
     result = func(*args, **kwargs)
     results = as_tuple(result)
@@ -110,7 +66,7 @@ def vjp(
         name
         for name in operation.differentiable
         if _kind(results[0]) in "fc"
-        and (type(operands[name]) is int or _kind(operands[name]) in "fc")
+        and (type(arguments[name]) is int or _kind(arguments[name]) in "fc")
     ]
 
     def pullback(cotangent: Any) -> tuple[Any, ...]:
@@ -127,7 +83,9 @@ def vjp(
                 raise TypeError(f"a result of dtype {one.dtype} cannot have this cotangent's dtype")
         more = dict(zip(Pullback.COTANGENTS, given, strict=False))
         return tuple(
-            _dispatch.call(Pullback(operation, name), operands | more) if name in wanted else None
+            _dispatch.call_eagerly(Pullback(operation, name, len(more)), arguments | more)
+            if name in wanted
+            else None
             for name in names
         )
 

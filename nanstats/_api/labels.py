@@ -8,7 +8,6 @@ from nanstats._api import validate
 from nanstats._dispatch import columns, tables, wrappers
 from nanstats._rules import dtypes
 from nanstats._rules.limits import MAX_GROUPS_PER_LABEL, MAX_LABEL
-from nanstats._rules.request import Groups
 from nanstats._rules.space import Array
 
 _ADVICE = "number other keys first, as pandas.factorize does"
@@ -33,7 +32,8 @@ def _whole_numbers(given: Any) -> Array:
     return np.where(mask, np.int8(-1), values)
 
 
-def groups(given: Any, length: int, num_labels: Any) -> Groups:
+def groups(given: Any, length: int, num_labels: Any) -> tuple[Array, int]:
+    """The labels as `Data` has them, and the number of groups."""
     categorical = tables.categorical(given)
     labels = _whole_numbers(given) if categorical is None else categorical.codes
     if labels.shape != (length,):
@@ -54,4 +54,4 @@ def groups(given: Any, length: int, num_labels: Any) -> Groups:
     if dtypes.kind(labels.dtype) == "f":
         labels = np.maximum(labels, -1)  # So that the cast cannot overflow.
     is_narrow = labels.itemsize <= 4 and count < 2**31
-    return Groups(np.require(labels, np.int32 if is_narrow else np.int64, ["C", "A"]), count)
+    return np.require(labels, np.int32 if is_narrow else np.int64, ["C", "A"]), count

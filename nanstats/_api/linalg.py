@@ -1,6 +1,5 @@
 """det and slogdet."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from nanstats import _dispatch
 from nanstats._autodiff.linalg import pull_back_det, pull_back_slogdet
-from nanstats._dispatch import shortcuts, wrappers
+from nanstats._dispatch import wrappers
 from nanstats._dispatch.library import NUMPY, Library
-from nanstats._dispatch.operation import Batch, Operands, Operation, Spec
+from nanstats._dispatch.operation import Arguments, Batch, Operation, Spec
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
-from nanstats._rules.measures import Measure
+from nanstats._rules.backend import Shortcut
 from nanstats._rules.space import AnyArray
+from nanstats._rules.statistics import Measure
 
 
 class SlogdetResult(NamedTuple):
@@ -23,26 +23,27 @@ class SlogdetResult(NamedTuple):
     logabsdet: Any
 
 
-@dataclass(slots=True)
 class Determinant(Operation):
-    """Its only operand is a."""
-
-    as_logarithms: bool
-
-    data = ("a",)
     needs_shape = True
 
-    def unit_for(self, operands: Operands) -> Any:
-        return "" if self.as_logarithms else Operation.unit_for(self, operands)
+    def __init__(self, as_logarithms: bool) -> None:
+        self.as_logarithms = as_logarithms
 
-    def measures(self, operands: Operands) -> tuple[Measure | int, ...]:
+    def make_shortcut(self, kernels: Any) -> Shortcut:
+        shortcut: Shortcut = kernels.families.linalg.determinant_shortcut(self.as_logarithms)
+        return shortcut
+
+    def unit_for(self, arguments: Arguments) -> Any:
+        return "" if self.as_logarithms else Operation.unit_for(self, arguments)
+
+    def measures(self, arguments: Arguments) -> tuple[Measure | int, ...]:
         if self.as_logarithms:
             return Measure.NUMBER, Measure.NUMBER
-        order = np.shape(operands["a"])[-1]
+        order = np.shape(arguments["a"])[-1]
         return (order if order > 1 else Measure.LEVEL if order else Measure.NUMBER,)
 
-    def _validated(self, library: Library, operands: Operands) -> tuple[Unwrapped, dtypes.DType]:
-        source = library.unwrap(operands["a"])
+    def _validated(self, library: Library, arguments: Arguments) -> tuple[Unwrapped, dtypes.DType]:
+        source = library.unwrap(arguments["a"])
         a, given = source.values, library.dtype_of(source.values)
         if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
             raise LinAlgError(
@@ -61,14 +62,10 @@ class Determinant(Operation):
             )
         return source, dtype
 
-    def quickly(self, operands: Operands) -> Any:
-        results = shortcuts.quick_determinants(operands["a"], self.as_logarithms)
-        return results if results is None or self.as_logarithms else results[0]
-
-    def run(self, library: Library, operands: Operands) -> Any:
-        source, dtype = self._validated(library, operands)
+    def run(self, library: Library, arguments: Arguments) -> Any:
+        source, dtype = self._validated(library, arguments)
         a, mask = source.values, source.mask
-        found = library.compute(lambda b: b.determinants(library, a, dtype, self.as_logarithms))
+        found = library.ask(lambda b: b.determinants(library, a, dtype, self.as_logarithms))
         like = source._replace(like=None)
         if source.unit is not None:
             like = wrappers.measured(source, *self.measures({"a": a}))
@@ -76,23 +73,23 @@ class Determinant(Operation):
         results = tuple(library.rewrap(like, result, is_masked) for result in found)
         return results if self.as_logarithms else results[0]
 
-    def describe(self, operands: Operands) -> list[Spec]:
-        source, dtype = self._validated(NUMPY, operands)
+    def infer_results(self, arguments: Arguments) -> list[Spec]:
+        source, dtype = self._validated(NUMPY, arguments)
         both = dtype, dtypes.real_dtype(dtype)
         return [(source.values.shape[:-2], one) for one in both[: 1 + self.as_logarithms]]
 
-    def build_graph(self, operands: Operands, stand_ins: Operands) -> Any:
+    def build_graph(self, arguments: Arguments, stand_ins: Arguments) -> Any:
         from nanstats._dask import elementwise
 
-        return elementwise.determinants(self, operands, self.describe(stand_ins))
+        return elementwise.determinants(self, arguments, self.infer_results(stand_ins))
 
-    def over_batch(self, operands: Operands, batched: set[str]) -> Batch | None:
-        return (self, operands, 0) if operands["a"].ndim > 2 else None
+    def batch(self, arguments: Arguments, batched: set[str]) -> Batch | None:
+        return (arguments, 0) if arguments["a"].ndim > 2 else None
 
-    def pull_back(
-        self, library: Library, operands: Operands, name: str, cotangents: list[AnyArray]
+    def vjp(
+        self, library: Library, arguments: Arguments, name: str, cotangents: list[AnyArray]
     ) -> AnyArray:
-        source, dtype = self._validated(library, operands)
+        source, dtype = self._validated(library, arguments)
         rule = pull_back_slogdet if self.as_logarithms else pull_back_det
         gradient = library.cast(rule(library, source.values, *cotangents), dtype)
         if source.mask is not None and not source.has_nulls:
@@ -100,6 +97,7 @@ class Determinant(Operation):
         return gradient
 
 
+@Determinant(as_logarithms=False).defines
 def det(a: ArrayLike) -> Any:
     """The determinants of square matrices, by LU with partial pivoting.
 
@@ -121,11 +119,10 @@ def det(a: ArrayLike) -> Any:
     >>> nanstats.det([[[2, 1], [0, 3]], [[1, 2], [2, 4]]])
     array([6., 0.])
     """
-    if type(a) is np.ndarray and (results := shortcuts.quick_determinants(a, False)):
-        return results[0]
-    return _dispatch.call(Determinant(False), {"a": a, "out": None})
+    return _dispatch.call("det", (a,))
 
 
+@Determinant(as_logarithms=True).defines
 def slogdet(a: ArrayLike) -> SlogdetResult:
     """The signs of determinants, and the logarithms of their absolute values.
 
@@ -146,6 +143,4 @@ def slogdet(a: ArrayLike) -> SlogdetResult:
     >>> nanstats.slogdet([[0, 1], [1, 0]])
     SlogdetResult(sign=np.float64(-1.0), logabsdet=np.float64(0.0))
     """
-    if type(a) is np.ndarray and (results := shortcuts.quick_determinants(a, True)):
-        return SlogdetResult(*results)
-    return SlogdetResult(*_dispatch.call(Determinant(True), {"a": a, "out": None}))
+    return SlogdetResult(*_dispatch.call("slogdet", (a,)))

@@ -1,20 +1,18 @@
-"""Medians, quantiles and percentiles.
-
-Each function first offers a plain call to the compiled shortcut, which may decline it.
-"""
+"""Medians, quantiles and percentiles."""
 
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from nanstats._api.docs import Axis, documented
-from nanstats._api.order_operation import OrderStatistic
-from nanstats._dispatch import call, shortcuts
-from nanstats._dispatch.shortcuts import QUICK_TYPES
+from nanstats._api.docs import Axis
+from nanstats._api.statistical import computes
+from nanstats._dispatch import call
+from nanstats._rules.over import Reduce
 from nanstats._rules.space import AnyArray
+from nanstats._rules.statistics import QUANTILE
 
 
-@documented
+@computes(QUANTILE, Reduce)
 def nanmedian(
     a: ArrayLike,
     axis: Axis = None,
@@ -49,15 +47,10 @@ def nanmedian(
     >>> nanstats.nanmedian(np.uint16([0, 7, 9, 0]), nodata=0)
     np.float64(8.0)
     """
-    if type(a) in QUICK_TYPES and out is None:
-        result = shortcuts.quick_median(a, axis, keepdims, where, nodata, True)
-        if result is not None:
-            return result
-    operands = {"a": a, "q": None, "weights": None, "where": where, "nodata": nodata, "out": out}
-    return call(OrderStatistic(None, "linear", axis, keepdims, skips_nan=True), operands)
+    return call("nanmedian", (a, axis, out, overwrite_input, keepdims, where, nodata))
 
 
-@documented
+@computes(QUANTILE, Reduce, skips_nan=False)
 def median(
     a: ArrayLike,
     axis: Axis = None,
@@ -91,15 +84,10 @@ def median(
     >>> nanstats.median([1, 3, 8], where=[True, True, False])
     np.float64(2.0)
     """
-    if type(a) in QUICK_TYPES and out is None:
-        result = shortcuts.quick_median(a, axis, keepdims, where, nodata, False)
-        if result is not None:
-            return result
-    operands = {"a": a, "q": None, "weights": None, "where": where, "nodata": nodata, "out": out}
-    return call(OrderStatistic(None, "linear", axis, keepdims, skips_nan=False), operands)
+    return call("median", (a, axis, out, overwrite_input, keepdims, where, nodata))
 
 
-@documented
+@computes(QUANTILE, Reduce)
 def nanquantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -140,15 +128,12 @@ def nanquantile(
     >>> nanstats.nanquantile([1, np.nan, 3], 0.5, method="inverted_cdf", weights=[1, 9, 2])
     np.float64(3.0)
     """
-    if type(a) in QUICK_TYPES and out is None and weights is None:
-        result = shortcuts.quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, True)
-        if result is not None:
-            return result
-    operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}
-    return call(OrderStatistic(1, method, axis, keepdims, skips_nan=True), operands)
+    return call(
+        "nanquantile", (a, q, axis, out, overwrite_input, method, keepdims, weights, where, nodata)
+    )
 
 
-@documented
+@computes(QUANTILE, Reduce, skips_nan=False)
 def quantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -187,15 +172,12 @@ def quantile(
     >>> nanstats.quantile([[1, 2, 4], [8, 16, 32]], 0.75, axis=1, method="lower")
     array([ 2, 16])
     """
-    if type(a) in QUICK_TYPES and out is None and weights is None:
-        result = shortcuts.quick_quantile(a, q, 1, axis, method, keepdims, where, nodata, False)
-        if result is not None:
-            return result
-    operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}
-    return call(OrderStatistic(1, method, axis, keepdims, skips_nan=False), operands)
+    return call(
+        "quantile", (a, q, axis, out, overwrite_input, method, keepdims, weights, where, nodata)
+    )
 
 
-@documented
+@computes(QUANTILE, Reduce, q_scale=100)
 def nanpercentile(
     a: ArrayLike,
     q: ArrayLike,
@@ -236,15 +218,13 @@ def nanpercentile(
     array([[2. , 2. ],
            [6. , 3.5]])
     """
-    if type(a) in QUICK_TYPES and out is None and weights is None:
-        result = shortcuts.quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, True)
-        if result is not None:
-            return result
-    operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}
-    return call(OrderStatistic(100, method, axis, keepdims, skips_nan=True), operands)
+    return call(
+        "nanpercentile",
+        (a, q, axis, out, overwrite_input, method, keepdims, weights, where, nodata),
+    )
 
 
-@documented
+@computes(QUANTILE, Reduce, skips_nan=False, q_scale=100)
 def percentile(
     a: ArrayLike,
     q: ArrayLike,
@@ -283,9 +263,6 @@ def percentile(
     >>> nanstats.percentile(np.int16([-9999, 10, 20, 30]), 25, nodata=-9999)
     np.float64(15.0)
     """
-    if type(a) in QUICK_TYPES and out is None and weights is None:
-        result = shortcuts.quick_quantile(a, q, 100, axis, method, keepdims, where, nodata, False)
-        if result is not None:
-            return result
-    operands = {"a": a, "q": q, "weights": weights, "where": where, "nodata": nodata, "out": out}
-    return call(OrderStatistic(100, method, axis, keepdims, skips_nan=False), operands)
+    return call(
+        "percentile", (a, q, axis, out, overwrite_input, method, keepdims, weights, where, nodata)
+    )

@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from nanstats import _dispatch
-from nanstats._api.docs import Axis, documented
-from nanstats._api.robust_operations import Clipping, Deviation
+from nanstats._api.docs import Axis
+from nanstats._api.statistical import computes
+from nanstats._dispatch import call
+from nanstats._rules.over import Reduce
+from nanstats._rules.statistics import CLIPPED, CLIPPED_STATS, MAD
 
 
 class ClippedStats(NamedTuple):
@@ -15,7 +17,7 @@ class ClippedStats(NamedTuple):
     std: Any
 
 
-@documented
+@computes(MAD, Reduce)
 def nanmad(
     a: ArrayLike,
     axis: Axis = None,
@@ -46,11 +48,10 @@ def nanmad(
     >>> nanstats.nanmad([1, 2, np.nan, 4, 100, 5])
     np.float64(2.0)
     """
-    operands = {"a": a, "where": where, "nodata": nodata, "out": None}
-    return _dispatch.call(Deviation(axis, keepdims, scale), operands)
+    return call("nanmad", (a, axis, scale, keepdims, where, nodata))
 
 
-@documented
+@computes(CLIPPED_STATS, Reduce)
 def sigma_clipped_stats(
     a: ArrayLike,
     *,
@@ -86,12 +87,15 @@ def sigma_clipped_stats(
     >>> nanstats.sigma_clipped_stats([1, 3, 1, 3, np.nan, 1000], sigma=2).mean
     np.float64(2.0)
     """
-    options = sigma, sigma_lower, sigma_upper, maxiters, stdfunc, axis is not None
-    operands = {"a": a, "where": where, "nodata": nodata, "out": None}
-    return ClippedStats(*_dispatch.call(Clipping(False, axis, keepdims, *options), operands))
+    return ClippedStats(
+        *call(
+            "sigma_clipped_stats",
+            (a, axis, sigma, sigma_lower, sigma_upper, maxiters, stdfunc, keepdims, where, nodata),
+        )
+    )
 
 
-@documented
+@computes(CLIPPED, Reduce)
 def sigma_clip(
     a: ArrayLike,
     *,
@@ -129,6 +133,7 @@ def sigma_clip(
     >>> nanstats.sigma_clip([1, 3, 1, 3, 1000], sigma=2)
     array([ 1.,  3.,  1.,  3., nan])
     """
-    options = sigma, sigma_lower, sigma_upper, maxiters, stdfunc, axis is not None
-    operands = {"a": a, "where": where, "nodata": nodata, "out": None}
-    return _dispatch.call(Clipping(True, axis, keepdims, *options), operands)
+    return call(
+        "sigma_clip",
+        (a, axis, sigma, sigma_lower, sigma_upper, maxiters, stdfunc, keepdims, where, nodata),
+    )

@@ -1,49 +1,18 @@
-"""Sums, moments, extremes and counts that skip missing values.
-
-Each function first offers a plain call to the compiled shortcut, which may decline it.
-"""
+"""Sums, moments, extremes and counts that skip missing values."""
 
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from nanstats._api.docs import Axis, documented
-from nanstats._api.summary_operation import Summarise
-from nanstats._dispatch import call, shortcuts
-from nanstats._dispatch.shortcuts import QUICK_TYPES
+from nanstats._api.docs import Axis
+from nanstats._api.statistical import computes
+from nanstats._dispatch import call
+from nanstats._rules.over import Reduce
 from nanstats._rules.space import AnyArray
+from nanstats._rules.statistics import ARGMAX, ARGMIN, COUNT, MAX, MEAN, MIN, STD, SUM, VAR
 
 
-def _summary(
-    statistic: str,
-    a: Any,
-    axis: Any,
-    out: Any,
-    keepdims: Any,
-    where: Any,
-    nodata: Any,
-    dtype: Any = None,
-    initial: Any = None,
-    ddof: Any = 0,
-    mean: Any = None,
-    correction: Any = None,
-) -> Any:
-    if type(a) in QUICK_TYPES and out is nodata is dtype is initial is mean is correction is None:
-        result = shortcuts.quick_summary(a, statistic, axis, keepdims, where, ddof)
-        if result is not None:
-            return result
-    operands = {
-        "a": a,
-        "where": where,
-        "nodata": nodata,
-        "initial": initial,
-        "mean": mean,
-        "out": out,
-    }
-    return call(Summarise(statistic, axis, keepdims, dtype, ddof, correction), operands)
-
-
-@documented
+@computes(SUM, Reduce)
 def nansum(
     a: ArrayLike,
     axis: Axis = None,
@@ -78,10 +47,10 @@ def nansum(
     >>> nanstats.nansum([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([6., 6.])
     """
-    return _summary("sum", a, axis, out, keepdims, where, nodata, dtype, initial)
+    return call("nansum", (a, axis, dtype, out, keepdims, initial, where, nodata))
 
 
-@documented
+@computes(MEAN, Reduce)
 def nanmean(
     a: ArrayLike,
     axis: Axis = None,
@@ -115,10 +84,10 @@ def nanmean(
     >>> nanstats.nanmean([[1, np.nan, 5], [2, 4, np.nan]])
     np.float64(3.0)
     """
-    return _summary("mean", a, axis, out, keepdims, where, nodata, dtype)
+    return call("nanmean", (a, axis, dtype, out, keepdims, where, nodata))
 
 
-@documented
+@computes(VAR, Reduce)
 def nanvar(
     a: ArrayLike,
     axis: Axis = None,
@@ -157,12 +126,10 @@ def nanvar(
     >>> nanstats.nanvar([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([4., 1.])
     """
-    return _summary(
-        "var", a, axis, out, keepdims, where, nodata, dtype, None, ddof, mean, correction
-    )
+    return call("nanvar", (a, axis, dtype, out, ddof, keepdims, where, mean, correction, nodata))
 
 
-@documented
+@computes(STD, Reduce)
 def nanstd(
     a: ArrayLike,
     axis: Axis = None,
@@ -201,12 +168,10 @@ def nanstd(
     >>> nanstats.nanstd([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([2., 1.])
     """
-    return _summary(
-        "std", a, axis, out, keepdims, where, nodata, dtype, None, ddof, mean, correction
-    )
+    return call("nanstd", (a, axis, dtype, out, ddof, keepdims, where, mean, correction, nodata))
 
 
-@documented
+@computes(MIN, Reduce)
 def nanmin(
     a: ArrayLike,
     axis: Axis = None,
@@ -240,10 +205,10 @@ def nanmin(
     >>> nanstats.nanmin([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([1., 2.])
     """
-    return _summary("min", a, axis, out, keepdims, where, nodata, None, initial)
+    return call("nanmin", (a, axis, out, keepdims, initial, where, nodata))
 
 
-@documented
+@computes(MAX, Reduce)
 def nanmax(
     a: ArrayLike,
     axis: Axis = None,
@@ -277,10 +242,10 @@ def nanmax(
     >>> nanstats.nanmax([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([5., 4.])
     """
-    return _summary("max", a, axis, out, keepdims, where, nodata, None, initial)
+    return call("nanmax", (a, axis, out, keepdims, initial, where, nodata))
 
 
-@documented
+@computes(ARGMIN, Reduce)
 def nanargmin(
     a: ArrayLike,
     axis: Axis = None,
@@ -312,10 +277,10 @@ def nanargmin(
     >>> nanstats.nanargmin([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([0, 0])
     """
-    return _summary("argmin", a, axis, out, keepdims, where, nodata)
+    return call("nanargmin", (a, axis, out, keepdims, where, nodata))
 
 
-@documented
+@computes(ARGMAX, Reduce)
 def nanargmax(
     a: ArrayLike,
     axis: Axis = None,
@@ -347,10 +312,10 @@ def nanargmax(
     >>> nanstats.nanargmax([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([2, 1])
     """
-    return _summary("argmax", a, axis, out, keepdims, where, nodata)
+    return call("nanargmax", (a, axis, out, keepdims, where, nodata))
 
 
-@documented
+@computes(COUNT, Reduce)
 def nancount(
     a: ArrayLike,
     axis: Axis = None,
@@ -379,4 +344,4 @@ def nancount(
     >>> nanstats.nancount([[1, np.nan, 5], [2, 4, np.nan]], axis=0)
     array([2, 1, 1])
     """
-    return _summary("count", a, axis, None, keepdims, where, nodata)
+    return call("nancount", (a, axis, keepdims, where, nodata))

@@ -6,7 +6,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from nanstats._dispatch import wrappers
 from nanstats._dispatch.library import NUMPY, Library
@@ -40,6 +40,13 @@ def _plain(x: Any, name: str, library: Library = NUMPY) -> Array:
     return unwrapped.values
 
 
+def axis(given: Any, ndim: int) -> int:
+    try:
+        return normalize_axis_index(operator.index(given), ndim)
+    except TypeError:
+        raise TypeError(f"axis must be an integer, not {given!r}") from None
+
+
 def axes(axis: Any, ndim: int) -> tuple[int, ...]:
     try:
         return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
@@ -59,25 +66,25 @@ def _check_count_of_quantiles(count: int) -> None:
         raise ValueError(f"q has {count:,} entries, but the limit is {MAX_QUANTILES:,} quantiles")
 
 
-def quantiles(q: Any, whole: int) -> tuple[Array, DType]:
+def quantiles(q: Any, q_scale: int) -> tuple[Array, DType]:
     """Fractions in at least float64, and the dtype that NumPy would give them."""
     if isinstance(q, (list, tuple, range)):
         _check_count_of_quantiles(len(q))
-    given = _plain(wrappers.magnitude(q, "" if whole == 1 else "percent"), "q")
+    given = _plain(wrappers.magnitude(q, "" if q_scale == 1 else "percent"), "q")
     _check_count_of_quantiles(given.size)
     if kind(given.dtype) not in "biuf" and not (
         given.dtype.kind == "O" and all(isinstance(one, Number) for one in given.flat)
     ):
         raise TypeError(f"q must be real numbers, not {q!r}")
     fractions = given.astype(np.promote_types(given.dtype, np.float64))
-    if whole != 1:
-        fractions /= whole
+    if q_scale != 1:
+        fractions /= q_scale
     if not ((fractions >= 0) & (fractions <= 1)).all():
-        name = "Quantiles" if whole == 1 else "Percentiles"
-        raise ValueError(f"{name} must be in the range [0, {whole}]")
+        name = "Quantiles" if q_scale == 1 else "Percentiles"
+        raise ValueError(f"{name} must be in the range [0, {q_scale}]")
     if given.ndim > 2:
         raise ValueError(f"q must have at most 2 dimensions, not {given.ndim}")
-    return fractions, given.dtype if whole == 1 or kind(given.dtype) == "f" else fractions.dtype
+    return fractions, given.dtype if q_scale == 1 or kind(given.dtype) == "f" else fractions.dtype
 
 
 def where(library: Library, condition: Any, shape: tuple[int, ...]) -> AnyArray | None:
@@ -97,6 +104,18 @@ def shown(library: Library, where: wrappers.Unwrapped, shape: tuple[int, ...]) -
     return library.xp.broadcast_to(
         where.values if where.mask is None else where.values & ~where.mask, shape
     )
+
+
+def center(
+    library: Library, mean: wrappers.Unwrapped, where: AnyArray | None, shape: tuple[int, ...]
+) -> tuple[AnyArray, AnyArray | None]:
+    """`mean=` in the shape of the values; and `where`, less the values whose mean is masked."""
+    xp, values = library.xp, mean.with_nan() if mean.has_nulls else mean.values
+    if np.broadcast_shapes(tuple(values.shape), shape) != shape:
+        raise ValueError(f"mean has shape {tuple(values.shape)}, which does not fit a")
+    if mean.mask is not None and not mean.has_nulls and mean.mask.any():
+        where = np.broadcast_to(~mean.mask, shape) if where is None else where & ~mean.mask
+    return xp.broadcast_to(values, shape), where
 
 
 def _as_numpy_time(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Moving, filtered and grouped medians and quantiles."""
+"""Moving, filtered and grouped statistics."""
 
 import math
 from collections.abc import Sequence
@@ -6,13 +6,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from nanstats._api.docs import documented
-from nanstats._api.window_operations import Filter, Grouped, Moving
-from nanstats._dispatch import call, shortcuts
-from nanstats._dispatch.shortcuts import QUICK_TYPES
+from nanstats._api.statistical import computes
+from nanstats._dispatch import call
+from nanstats._rules.over import Filter, Group, Move
+from nanstats._rules.statistics import MEAN, QUANTILE, SUM
 
 
-@documented
+@computes(QUANTILE, Move)
 def move_median(
     a: ArrayLike,
     window: int,
@@ -42,15 +42,10 @@ def move_median(
     >>> nanstats.move_median([1, 5, np.nan, 2, 8], 3, min_count=2)
     array([nan, 3. , 3. , 3.5, 5. ])
     """
-    if type(a) in QUICK_TYPES and where is True and nodata is None:
-        result = shortcuts.quick_moving_median(a, window, min_count, axis, center)
-        if result is not None:
-            return result
-    operands = {"a": a, "q": None, "where": where, "nodata": nodata, "out": None}
-    return call(Moving(None, window, min_count, axis, center), operands)
+    return call("move_median", (a, window, min_count, axis, center, where, nodata))
 
 
-@documented
+@computes(QUANTILE, Move)
 def move_quantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -87,11 +82,43 @@ def move_quantile(
     array([[nan,  1.,  2.,  2., nan],
            [nan,  5.,  5.,  8., nan]])
     """
-    operands = {"a": a, "q": q, "where": where, "nodata": nodata, "out": None}
-    return call(Moving(str(method), window, min_count, axis, center), operands)
+    return call("move_quantile", (a, q, window, min_count, axis, center, method, where, nodata))
 
 
-@documented
+@computes(MEAN, Move)
+def move_mean(
+    a: ArrayLike,
+    window: int,
+    min_count: int | None = None,
+    axis: int = -1,
+    *,
+    center: bool = False,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """The mean of a moving window, ignoring NaN. It takes the place of bottleneck's.
+
+    Parameters
+    ----------
+    {a}
+    {window}
+    {where}
+    {nodata}
+
+    Returns
+    -------
+    array
+        Of the shape of `a`. Integers and booleans give float64.
+
+    Examples
+    --------
+    >>> nanstats.move_mean([1, 5, np.nan, 2, 8], 3, min_count=2)
+    array([nan, 3. , 3. , 3.5, 5. ])
+    """
+    return call("move_mean", (a, window, min_count, axis, center, where, nodata))
+
+
+@computes(QUANTILE, Filter)
 def nanmedian_filter(
     a: ArrayLike,
     size: int | Sequence[int],
@@ -129,11 +156,10 @@ def nanmedian_filter(
     array([[2. , 3. , 3.5],
            [2. , 3. , 3.5]])
     """
-    operands = {"a": a, "cval": cval, "where": where, "nodata": nodata, "out": None}
-    return call(Filter(size, mode), operands)
+    return call("nanmedian_filter", (a, size, mode, cval, where, nodata))
 
 
-@documented
+@computes(QUANTILE, Group)
 def group_nanmedian(
     a: ArrayLike,
     labels: ArrayLike,
@@ -164,11 +190,10 @@ def group_nanmedian(
     >>> nanstats.group_nanmedian([1, 7, 3, np.nan, 99], [2, 0, 2, 0, -1])
     array([ 7., nan,  2.])
     """
-    operands = {"a": a, "labels": labels, "q": None, "where": where, "nodata": nodata, "out": None}
-    return call(Grouped(None, axis, num_labels), operands)
+    return call("group_nanmedian", (a, labels, axis, num_labels, where, nodata))
 
 
-@documented
+@computes(QUANTILE, Group)
 def group_nanquantile(
     a: ArrayLike,
     labels: ArrayLike,
@@ -204,5 +229,37 @@ def group_nanquantile(
     >>> nanstats.group_nanquantile([1, 10, 3, 20], [0, 1, 0, 1], 0.25)
     array([ 1.5, 12.5])
     """
-    operands = {"a": a, "labels": labels, "q": q, "where": where, "nodata": nodata, "out": None}
-    return call(Grouped(str(method), axis, num_labels), operands)
+    return call("group_nanquantile", (a, labels, q, axis, num_labels, method, where, nodata))
+
+
+@computes(SUM, Group)
+def group_nansum(
+    a: ArrayLike,
+    labels: ArrayLike,
+    axis: int = -1,
+    *,
+    num_labels: int | None = None,
+    where: ArrayLike = True,
+    nodata: Any = None,
+) -> Any:
+    """The sum of each group, ignoring NaN.
+
+    Parameters
+    ----------
+    {a}
+    {labels}
+    {groups}
+    {where}
+    {nodata}
+
+    Returns
+    -------
+    array
+        With the groups in the place of `axis`, in the dtype of `nansum`. An empty group gives 0.
+
+    Examples
+    --------
+    >>> nanstats.group_nansum([1, 7, 3, np.nan, 99], [2, 0, 2, 0, -1])
+    array([7., 0., 4.])
+    """
+    return call("group_nansum", (a, labels, axis, num_labels, where, nodata))

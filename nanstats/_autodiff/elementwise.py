@@ -4,12 +4,12 @@ import numpy as np
 
 from nanstats._dispatch.library import Library
 from nanstats._rules import dtypes
-from nanstats._rules.request import Comparison, Filling
+from nanstats._rules.backend import Comparison, Filling
 from nanstats._rules.space import AnyArray, Array
 
 
 @np.errstate(all="ignore")
-def pull_back_extreme(
+def pull_back_pairwise(
     library: Library,
     comparison: Comparison,
     masks: list[Array | None],
@@ -24,7 +24,7 @@ def pull_back_extreme(
         for x, mask in zip(given, masks, strict=True)
     ]
     plain = comparison._replace(x1=pair[0], x2=pair[1], where=None)
-    result = library.compute(lambda backend: backend.extremes(library, plain))
+    result = library.ask(lambda backend: backend.pairwise(library, plain))
     is_chosen = pair[which] == result
     if comparison.where is not None:
         is_chosen = is_chosen & comparison.where
@@ -48,5 +48,5 @@ def pull_back_fill(
 ) -> AnyArray:
     cotangent = library.cast_gradient(cotangent, dtype)
     zeroing = filling._replace(x=cotangent, value=np.zeros((), dtype), in_place=False)
-    gradient = library.compute(lambda backend: backend.fill(library, zeroing))
+    gradient = library.ask(lambda backend: backend.fill(library, zeroing))
     return gradient if mask is None else np.where(mask, dtype.type(0), gradient)

@@ -13,7 +13,7 @@ from nanstats._rules.space import AnyArray
 
 # det(a) * inv(a) loses about this factor of precision, since the two are rounded apart.
 _WORST_CONDITION = 1e4
-_MOST_BY_MINORS = 16
+_MAX_BY_MINORS = 16
 
 
 def _widened(library: Library, x: AnyArray, like: AnyArray) -> AnyArray:
@@ -23,7 +23,7 @@ def _widened(library: Library, x: AnyArray, like: AnyArray) -> AnyArray:
 def _determinants(library: Library, a: AnyArray, as_logarithms: bool) -> AnyArray:
     """The determinants or their signs, with axes to go with the matrices."""
     dtype = library.dtype_of(a)
-    found = library.compute(lambda backend: backend.determinants(library, a, dtype, as_logarithms))
+    found = library.ask(lambda backend: backend.determinants(library, a, dtype, as_logarithms))
     return found[0][..., None, None]
 
 
@@ -73,7 +73,7 @@ def _mended(
     is_doubtful = is_doubtful[..., 0, 0] & xp.all(xp.isfinite(a), axis=(-2, -1))
     if not xp.any(is_doubtful):
         return guess
-    if times_determinant and a.shape[-1] <= _MOST_BY_MINORS:
+    if times_determinant and a.shape[-1] <= _MAX_BY_MINORS:
         guess[is_doubtful] = _by_minors(library, a[is_doubtful])
     else:
         guess[is_doubtful] = _by_singular_values(library, a[is_doubtful], times_determinant)

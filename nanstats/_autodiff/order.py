@@ -1,43 +1,44 @@
 """A quantile's cotangent goes to its two neighbours, by their weights. Equal values share."""
 
+import math
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from nanstats._autodiff.over import adjoint
 from nanstats._dispatch.library import Library
 from nanstats._rules import dtypes
-from nanstats._rules.request import Neighbours, Request
+from nanstats._rules.backend import Neighbours
+from nanstats._rules.missing import with_nan
+from nanstats._rules.plan import Data, Plan
 from nanstats._rules.space import AnyArray, Array
+from nanstats._rules.statistics import QUANTILE
 
 # Neighbours are found again, not kept from the forward pass. So few at a time take little memory.
 _NEIGHBOUR_SHARE = 0.2
 _FREE_BYTES = 2**20
 
 
-def _spread(
-    library: Library, values: AnyArray, request: Request, cotangent: AnyArray, out: Array | None
+def _distributed(
+    library: Library, plan: Plan, data: Data, cotangent: AnyArray, out: Array | None
 ) -> AnyArray:
-    dtype = dtypes.selected_dtype(library.dtype_of(values))
-    asked = request._replace(dtype=dtype, stored_as=dtype, reports_empty=False, as_neighbours=True)
-    both = library.compute(lambda backend: backend.quantiles(library, values, asked)).result
+    dtype = dtypes.selected_dtype(library.dtype_of(data.values))
+    neighbours = plan._replace(dtype=dtype, quantiles=plan.quantiles._replace(as_neighbours=True))
+    both = library.compute(neighbours, data).result
     found = Neighbours(both[0, ...], both[1, ...], cotangent)
-    if request.weights is not None:  # What has no weight has no say, and gets no share.
-        weighs = request.weights > 0
-        request = request._replace(
-            where=weighs if request.where is None else weighs & request.where
-        )
-    return library.compute(lambda backend: backend.spread(library, values, request, found, out))
+    if data.weights is not None:  # What has no weight has no say, and gets no share.
+        weighs = data.weights > 0
+        data = data._replace(where=weighs if data.where is None else weighs & data.where)
+    return library.ask(lambda backend: backend.distribute(library, plan, data, found, out))
 
 
-def pull_back_quantiles(
-    library: Library, values: AnyArray, request: Request, cotangent: AnyArray
-) -> AnyArray:
-    kept = [axis for axis in range(values.ndim) if axis not in request.axes]
-    cotangent = library.xp.reshape(
-        cotangent, request.q.shape + tuple(values.shape[i] for i in kept)
-    )
+def of_quantiles(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
+    values, leading = data.values, plan.quantiles.shape
+    kept = [axis for axis in range(values.ndim) if axis not in plan.over.axes]
+    cotangent = library.xp.reshape(cotangent, leading + tuple(values.shape[i] for i in kept))
     if library.xp is not np:
-        return _spread(library, values, request, cotangent, None)
+        return _distributed(library, plan, data, cotangent, None)
 
     gradient = np.empty_like(values, dtypes.selected_dtype(values.dtype))
     needed = cotangent.size * (3 * values.itemsize + 8)
@@ -50,12 +51,27 @@ def pull_back_quantiles(
             (*[slice(None)] * axis, slice(i, i + step)) for i in range(0, values.shape[axis], step)
         ]
     for part in parts:
-        planes = request.where, request.mask, request.weights
-        where, mask, weights = (x if x is None else x[(*part, ...)] for x in planes)
-        own = request._replace(where=where, mask=mask, weights=weights)
-        of_result = (*[slice(None)] * request.q.ndim, *(part[i] for i in kept if i < len(part)))
+        own = data.changed(itemgetter((*part, ...)))
+        of_result = (*[slice(None)] * len(leading), *(part[i] for i in kept if i < len(part)))
         out = gradient[(*part, ...)]
-        found = _spread(library, values[(*part, ...)], own, cotangent[(*of_result, ...)], out)
+        found = _distributed(library, plan, own, cotangent[(*of_result, ...)], out)
         if found is not out:
             out[...] = found
     return gradient
+
+
+@np.errstate(all="ignore")
+def of_mad(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
+    """Through the median of the distances, to the values and to the median they are taken from."""
+    xp, given = library.xp, library.dtype_of(data.values)
+    wide = np.promote_types(given, np.float32)
+    x, median = (
+        with_nan(library, data, library.cast(data.values, wide)),
+        Plan(QUANTILE, plan.over, wide),
+    )
+    center = adjoint(library, plan.over, data, library.compute(median, Data(x)).result)
+    gaps = x - xp.where(xp.isfinite(center), center, math.nan)
+    direct = of_quantiles(library, median, Data(xp.asarray(xp.abs(gaps))), cotangent / plan.scale)
+    direct = xp.where(gaps > 0, direct, xp.where(gaps < 0, -direct, 0))
+    of_center = -library.sum_accurately(direct, plan.over.axes)
+    return library.cast_gradient(direct + of_quantiles(library, median, Data(x), of_center), given)

@@ -16,7 +16,7 @@ from dask.utils import format_bytes, parse_bytes
 
 from nanstats import _dispatch
 from nanstats._dispatch.dask_arrays import as_lazy
-from nanstats._dispatch.operation import Operands, Operation, Spec
+from nanstats._dispatch.operation import Arguments, Operation, Spec
 from nanstats._dispatch.wrappers import has_unit
 from nanstats._rules.dtypes import DType, selected_dtype
 from nanstats._rules.space import AnyArray
@@ -119,6 +119,11 @@ def like(a: Lazy, ndim: int, dtype: DType) -> AnyArray:
     return meta_from_array(a, ndim, dtype)
 
 
+def plain_like(a: Lazy, ndim: int, dtype: DType) -> AnyArray:
+    """As `like`, without a mask."""
+    return np.ma.getdata(meta) if np.ma.isMaskedArray(meta := like(a, ndim, dtype)) else meta
+
+
 def share_of_cores(tasks: int, function: Callable[..., Any], *arguments: Any, **more: Any) -> Any:
     """Call `function` as one of `tasks` that the scheduler may run side by side."""
     is_alone = (
@@ -148,7 +153,9 @@ def _as_declared(name: str, chunk: Any, declared: DType) -> Any:
     if dtype.kind == declared.kind or (dtype.kind in "biuf" and declared.kind in "biufc"):
         with np.errstate(invalid="ignore"):
             cast = chunk.astype(declared)
-        if np.can_cast(dtype, declared) or not (cast != chunk).any():
+            # NumPy calls some casts safe that round integers, or overflow a unit of time.
+            is_kept = (cast == chunk) & (np.real(cast).astype(dtype) == chunk)
+        if not (~is_kept & ((chunk == chunk) | (cast == cast))).any():
             return cast
     raise TypeError(
         f"a chunk of {name} has the dtype {dtype}, but its dask array declares {declared}, as "
@@ -162,7 +169,7 @@ class _Task:
     a square one shares with its transpose."""
 
     def __init__(
-        self, function: Callable[[Operands], Any], arrays: dict[str, Lazy], tasks: int
+        self, function: Callable[[Arguments], Any], arrays: dict[str, Lazy], tasks: int
     ) -> None:
         self.function, self.tasks = function, tasks
         self.declared = {name: x.dtype for name, x in arrays.items()}
@@ -176,7 +183,7 @@ class _Task:
 
 def over_blocks(
     label: str,
-    function: Callable[[Operands], Any],
+    function: Callable[[Arguments], Any],
     arrays: dict[str, Lazy],
     *,
     dropped: Axes = (),
@@ -185,7 +192,7 @@ def over_blocks(
     leading: tuple[int, ...] = (),
     meta: AnyArray = None,
 ) -> Lazy:
-    """`function` of each block's operands, which have its chunks or a single one on each axis.
+    """`function` of each block's arguments, which have its chunks or a single one on each axis.
 
     Its result lacks the `dropped` axes, has `shrunk_to` items along the `shrunk` ones, and has
     `leading` axes before all. Without `meta`, it is any object.
@@ -214,23 +221,23 @@ def over_blocks(
     )
 
 
-def call_on(operation: Operation, fixed: Operands, blocks: Operands) -> Any:
+def call_on(operation: Operation, fixed: Arguments, blocks: Arguments) -> Any:
     return _dispatch.call_eagerly(operation, fixed | blocks)
 
 
-def split(operands: Operands, names: Iterable[str]) -> tuple[dict[str, Any], Operands]:
-    """Those of `names` that are arrays, and all other operands."""
+def split(arguments: Arguments, names: Iterable[str]) -> tuple[dict[str, Any], Arguments]:
+    """Those of `names` that are arrays, and all other arguments."""
     arrays = {
         name: x
         for name in names
-        if isinstance(x := operands.get(name), da.Array) or np.ndim(x)  # type: ignore[arg-type]
+        if isinstance(x := arguments.get(name), da.Array) or np.ndim(x)  # type: ignore[arg-type]
     }
-    return arrays, {name: x for name, x in operands.items() if name not in arrays}
+    return arrays, {name: x for name, x in arguments.items() if name not in arrays}
 
 
 def with_results(
     label: str,
-    function: Callable[[Operands], Any],
+    function: Callable[[Arguments], Any],
     arrays: dict[str, Lazy],
     a: Lazy,
     specs: list[Spec],
@@ -246,14 +253,14 @@ def with_results(
 
 def by_blocks(
     operation: Operation,
-    operands: Operands,
+    arguments: Arguments,
     arrays: dict[str, Lazy],
     specs: list[Spec],
     **axes: Any,
 ) -> Any:
     """The operation on each block of `arrays`, which replace the operands of those names."""
-    fixed = {name: x for name, x in operands.items() if name not in arrays}
-    run, label = partial(call_on, operation, fixed), type(operation).__name__.lower()
+    fixed = {name: x for name, x in arguments.items() if name not in arrays}
+    run, label = partial(call_on, operation, fixed), operation.name
     data = [arrays[name] for name in operation.data if name in arrays] or [*arrays.values()]
     model = max(data, key=lambda x: type(meta_from_array(x)) is not np.ndarray)
     return with_results(label, run, arrays, model, specs, **axes)

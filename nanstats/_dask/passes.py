@@ -15,7 +15,7 @@ from dask.task_spec import Alias, DataNode, Task, TaskRef
 from nanstats import _dispatch
 from nanstats._dask import blocks
 from nanstats._dask.blocks import Lazy
-from nanstats._dispatch.operation import Operands
+from nanstats._dispatch.operation import Arguments
 from nanstats._rules.space import AnyArray
 
 CHANGED = (
@@ -39,11 +39,11 @@ def _checksum(chunk: AnyArray) -> int:
     return zlib.crc32(library.to_numpy(data[whole:]).data, zlib.crc32(library.to_numpy(sums).data))
 
 
-def _checksum_block(own: Operands) -> Any:
+def _checksum_block(own: Arguments) -> Any:
     return np.full((1,) * np.ndim(own["a"]), _checksum(own["a"]), np.uint64)
 
 
-def _checked_block(own: Operands) -> AnyArray:
+def _checked_block(own: Arguments) -> AnyArray:
     if _checksum(own["a"]) != own["checksum"].item():
         raise RuntimeError(CHANGED)
     return own["a"]

@@ -60,14 +60,14 @@ class Sketch(NamedTuple):
         return Brackets(edges, (opened > closed)[:-1])
 
 
-def merged_sketch(sketches: list[Sketch], most_keys: int) -> Sketch:
+def merged_sketch(sketches: list[Sketch], max_keys: int) -> Sketch:
     keys = np.concatenate([one.keys for one in sketches])
     order = np.argsort(keys, kind="stable")
     keys, weights = keys[order], np.concatenate([one.weights for one in sketches])[order]
     slack = sum(one.slack for one in sketches)
-    if len(keys) > most_keys:
+    if len(keys) > max_keys:
         reached = np.cumsum(weights)
-        marks = np.linspace(0, reached[-1], most_keys).astype(np.int64)
+        marks = np.linspace(0, reached[-1], max_keys).astype(np.int64)
         chosen = np.union1d(np.searchsorted(reached, marks), [len(keys) - 1])
         joined = np.diff(reached[chosen], prepend=0)
         slack += int((joined - weights[chosen]).max())

@@ -1,8 +1,7 @@
-"""What the reductions share. Slices that chunks cut are joined, or else merged from parts."""
+"""What reductions and groups share. Slices that chunks cut are joined, or merged from parts."""
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,52 +13,83 @@ from nanstats._dask import blocks
 from nanstats._dask.blocks import Axes, Lazy
 from nanstats._dispatch.dask_arrays import as_lazy
 from nanstats._dispatch.library import Library
-from nanstats._dispatch.operation import Operands, Spec
+from nanstats._dispatch.operation import Arguments, Role, Spec
 from nanstats._rules.dtypes import DType, selected_dtype
 from nanstats._rules.missing import left_out
-from nanstats._rules.request import Outcome
+from nanstats._rules.over import Group
+from nanstats._rules.plan import Data, Outcome, Plan
 from nanstats._rules.space import AnyArray
 
-_PLANES = ("where", "weights", "mean")
+Reader = Callable[[Arguments], tuple[Library, Data]]
+"""Gives the library and the data of a block, from the blocks of its operands."""
 
 
-class Reduction(NamedTuple):
-    """A validated call. The arrays of `request` are stand-ins."""
+def _read(operation: Any, fixed: Arguments, own: Arguments) -> tuple[Library, Data]:
+    library = _dispatch.library_of(own["a"])
+    return library, operation.prepare(library, fixed | own).data
+
+
+def read_plain(own: Arguments) -> tuple[Library, Data]:
+    """The reader of arrays whose only missing values are NaN."""
+    return _dispatch.library_of(own["a"]), Data(own["a"])
+
+
+def in_dtype(library: Library, data: Data, declared: DType) -> Data:
+    """A block may be of another float than its array declares, and keys must not differ."""
+    if selected_dtype(declared) == selected_dtype(data.values.dtype):
+        return data
+    if (others := left_out(library, data)) is not None:
+        data = data._replace(where=~others, nodata=None)
+    return data._replace(values=library.cast(data.values, selected_dtype(declared)))
+
+
+class LazyCall(NamedTuple):
+    """A validated call of a statistic."""
 
     operation: Any
-    operands: Operands
-    request: Any
+    arguments: Arguments
+    plan: Plan
+    scalars: Data
+    """Without its arrays, but for empty values that give the dtype."""
     specs: list[Spec]
 
     @property
     def a(self) -> Lazy:
-        return as_lazy(self.operands["a"])
+        return as_lazy(self.arguments["a"])
 
     @property
-    def bare_request(self) -> Any:
-        """Without its stand-ins, which would be sent to the workers at their full size."""
-        names = {"where", "mask", "weights", "center"}.intersection(self.request._fields)
-        return self.request._replace(**dict.fromkeys(names))
+    def axes(self) -> Axes:
+        return self.plan.over.axes
 
-    def split(self, a: Lazy) -> tuple[dict[str, Lazy], Operands]:
-        """The operands that are cut into blocks, in the chunks of `a`; and the others."""
-        arrays, fixed = blocks.split(self.operands, _PLANES)
-        if "weights" in arrays and np.shape(arrays["weights"]) != a.shape:
-            axes, weights = self.request.axes, as_lazy(arrays["weights"])
-            shape = tuple(n if i in axes else 1 for i, n in enumerate(a.shape))
-            arrays["weights"] = weights.transpose(np.argsort(axes).tolist()).reshape(shape)
-        aligned = {name: blocks.aligned(x, a) for name, x in arrays.items()}
-        if "weights" in aligned:
-            aligned["weights"] = da.broadcast_to(aligned["weights"], a.shape, a.chunks)
-        return {"a": a} | aligned, {name: x for name, x in fixed.items() if name != "a"}
+    def split(self, a: Lazy) -> dict[str, Lazy]:
+        """The operands that are cut into blocks, in the chunks of `a`."""
+        names = set(self.operation.with_role(Role.ALIGNED)) - set(self.operation.parameters) - {"a"}
+        arrays, _ = blocks.split(self.arguments, sorted(names))
+        for name in arrays.keys() & self.operation.with_role(Role.ALONG_AXIS):
+            x = as_lazy(arrays[name])
+            if x.shape != a.shape:
+                shape = tuple(n if i in self.axes else 1 for i, n in enumerate(a.shape))
+                x = x.transpose(np.argsort(self.axes).tolist()).reshape(shape)
+            arrays[name] = da.broadcast_to(blocks.aligned(x, a), a.shape, a.chunks)
+        return {"a": a} | {name: blocks.aligned(x, a) for name, x in arrays.items()}
 
-    def result_axes(self, leading: tuple[int, ...]) -> dict[str, Any]:
+    def reader(self, arrays: dict[str, Lazy]) -> Reader:
+        fixed = {name: x for name, x in self.arguments.items() if name not in arrays}
+        return partial(_read, self.operation, fixed)
+
+    def result_axes(self) -> dict[str, Any]:
+        """As `blocks.over_blocks` takes them."""
+        over, leading = self.plan.over, self.plan.quantiles.shape
+        if self.plan.statistic.keeps_shape:
+            return {}
+        if isinstance(over, Group):
+            return {"leading": leading, "shrunk": self.axes, "shrunk_to": over.count}
         is_kept = len(self.specs[0][0]) == len(leading) + self.a.ndim
-        return {"leading": leading, "shrunk" if is_kept else "dropped": self.request.axes}
+        return {"leading": leading, "shrunk" if is_kept else "dropped": self.axes}
 
     def fits(self) -> bool:
         """Whether a task may hold a whole slice."""
-        a, axes = self.a, self.request.axes
+        a, axes = self.a, self.axes
         if not blocks.is_cut(a, axes):
             return True
         if set(axes).isdisjoint(blocks.unsized_axes(a)):
@@ -69,41 +99,11 @@ class Reduction(NamedTuple):
         return bool(side_by_side >= math.prod(a.numblocks[axis] for axis in axes))
 
 
-def on_whole_slices(reduction: Reduction, **result_axes: Any) -> Any:
-    arrays, _ = reduction.split(blocks.joined(reduction.a, reduction.request.axes))
+def on_whole_slices(call: LazyCall) -> Any:
+    arrays = call.split(blocks.joined(call.a, call.axes))
     return blocks.by_blocks(
-        reduction.operation, reduction.operands, arrays, reduction.specs, **result_axes
+        call.operation, call.arguments, arrays, call.specs, **call.result_axes()
     )
-
-
-def opened(
-    request: Any, own: Operands, dtype: DType | None = None
-) -> tuple[Library, AnyArray, Any]:
-    """A block's library and plain values, and the request as it applies to the block.
-
-    Without `dtype`, the values may be of another float than their array declares.
-    """
-    library = _dispatch.library_of(own["a"])
-    values, mask, *_ = library.unwrap(own["a"])
-    where = own.get("where", True)
-    if where is not True and where is not None:
-        shown, hidden, *_ = library.unwrap(where)
-        where = library.xp.broadcast_to(shown if hidden is None else shown & ~hidden, values.shape)
-    else:
-        where = None
-    request = request._replace(where=where, mask=mask, reports_empty=False)
-    given = selected_dtype(values.dtype)
-    if request.nodata is not None and request.nodata.dtype != given:
-        request = request._replace(nodata=np.asarray(own["nodata"] + 0, given))
-    if dtype is None or selected_dtype(dtype) == given:
-        return library, values, request
-    if (others := left_out(library, values, request)) is not None:
-        request = request._replace(where=~others, nodata=None)
-    return library, library.cast(values, selected_dtype(dtype)), request
-
-
-def with_fixed(function: Callable[[Operands], Any], fixed: Operands, own: Operands) -> Any:
-    return function(fixed | own)
 
 
 def _merge_all(merge: Callable[[list[Any]], Any], nested: Any, **options: Any) -> Any:
@@ -126,35 +126,47 @@ def merged(label: str, parts: Lazy, axes: Axes, merge: Callable[..., Any], fan_i
     )
 
 
+def _fill_value_of(dtype: DType, chunk: Any) -> Any:
+    """A masked array of one entry."""
+    is_alike = np.ma.isMaskedArray(chunk) and chunk is not np.ma.masked and chunk.dtype == dtype
+    with np.errstate(over="ignore"):  # The default is too large for float16.
+        fill_value = chunk.fill_value if is_alike else None
+        return np.ma.zeros((1,) * np.ndim(chunk), dtype, fill_value=fill_value)
+
+
 def _conclude_block(
-    operation: Any,
-    fixed: Operands,
-    chunk_type: AnyArray,
-    finish: Callable[[Operands], Outcome],
-    own: Operands,
+    call: LazyCall, chunk_type: AnyArray, finish: Callable[[Arguments], Outcome], own: Arguments
 ) -> Any:
-    """The operation's own last steps, as if the slices had been one value long."""
+    """The operation's own last step, as if the slices had been one value long."""
+    masked_like, library = own.pop("masked like", None), _dispatch.library_of(chunk_type)
     outcome = finish(own)
-    library = _dispatch.library_of(chunk_type)
-    kept = iter(outcome.is_empty.shape)  # type: ignore[union-attr]
-    ndim = outcome.is_empty.ndim + len(operation.axis)  # type: ignore[union-attr]
-    shape = tuple(1 if axis in operation.axis else next(kept) for axis in range(ndim))
-    a = library.empty(shape, chunk_type.dtype)
-    operands = fixed | {"a": np.ma.array(a) if np.ma.isMaskedArray(chunk_type) else a}
+    shape = list(outcome.is_empty.shape)  # type: ignore[union-attr]
+    for axis in sorted(call.axes):
+        shape[axis : axis + isinstance(call.plan.over, Group)] = [1]
+    a = library.empty(tuple(shape), chunk_type.dtype)
+    if masked_like is not None:
+        a = np.ma.array(a, fill_value=masked_like.fill_value)
     if isinstance(outcome.result, (np.ndarray, np.generic)):
         outcome = outcome._replace(result=library.from_numpy(np.asarray(outcome.result)))
-    return operation.run(library, operands, outcome)
+    arguments = call.arguments | {"a": a}
+    prepared = call.operation.prepare(library, arguments)
+    return call.operation.wrap(library, arguments, prepared, outcome)
 
 
 def concluded(
-    reduction: Reduction,
-    finish: Callable[[Operands], Outcome],
-    found: dict[str, Lazy],
-    leading: tuple[int, ...] = (),
+    call: LazyCall, finish: Callable[[Arguments], Outcome], found: dict[str, Lazy]
 ) -> Any:
     """The results, from what was `found` of each block of kept axes. `finish` gives `is_empty`."""
-    a, axes, specs = reduction.a, reduction.request.axes, reduction.specs
-    fixed = reduction.operands | {"a": None, "where": True, "weights": None, "mean": None}
-    operation = replace(reduction.operation, axis=axes)
-    run = partial(_conclude_block, operation, fixed, blocks.like(a, 1, a.dtype), finish)
-    return blocks.with_results("result", run, found, a, specs, **reduction.result_axes(leading))
+    a, arguments = call.a, call.arguments
+    if any(np.ma.isMaskedArray(getattr(x, "_meta", x)) for x in (a, arguments.get("mean"))):
+        # Only a real chunk knows the fill value.
+        sample, meta = partial(_fill_value_of, a.dtype), np.empty((0,) * a.ndim, object)
+        first = a.blocks[(0,) * a.ndim].map_blocks(sample, chunks=(1,) * a.ndim, meta=meta)
+        found = found | {"masked like": first}
+    bare = arguments | dict.fromkeys(call.operation.with_role(Role.ALIGNED))
+    if isinstance(call.plan.over, Group):
+        bare["labels"] = [-1]
+    run = partial(
+        _conclude_block, call._replace(arguments=bare), blocks.like(a, 1, a.dtype), finish
+    )
+    return blocks.with_results("result", run, found, a, call.specs, **call.result_axes())

@@ -8,13 +8,15 @@ import numpy as np
 from nanstats import _cy
 from nanstats._dispatch import alignment, units
 from nanstats._dispatch.library import NUMPY, Library
-from nanstats._dispatch.operation import Operands, Operation, as_tuple
+from nanstats._dispatch.operation import OPERATIONS, SHORTCUTS, Arguments, Operation, Role, as_tuple
 from nanstats._dispatch.wrappers import is_sparse
 from nanstats._rules import dtypes
-from nanstats._rules.measures import Measure
+from nanstats._rules.statistics import Measure
 
 sharing_cores = _cy.sharing_cores
 
+# `torch.compile` cannot follow a tensor into a shortcut, so only these are offered at once.
+_QUICK_TYPES = (np.ndarray, list, np.ma.MaskedArray)
 _SCALARS = {type(None), bool, int, float, complex}
 # By array type. None stands for whatever NumPy converts.
 _adapters: dict[type, type[Library] | None] = {np.ndarray: None, list: None, tuple: None}
@@ -26,7 +28,7 @@ def _find_adapter(x: Any) -> type[Library] | None:
         return None
     import array_api_compat as compat
 
-    if is_sparse(x) or not compat.is_array_api_obj(x) or compat.is_numpy_array(x):
+    if is_sparse(x) or not compat.is_array_api_obj(x):
         return None
     if compat.is_dask_array(x):
         from nanstats._dispatch.dask_arrays import DaskArrays
@@ -101,23 +103,23 @@ def _brought_along(library: Library, other: Library, name: str, x: Any, is_param
     return other.hand_over(name, x)
 
 
-def stack_sequences(operands: Operands) -> None:
-    for name, x in operands.items():
-        if type(x) in (list, tuple) and name != "out":
-            operands[name] = _stacked(x)
+def stack_sequences(operation: Operation, arguments: Arguments) -> None:
+    for name in operation.operands:
+        if type(x := arguments[name]) in (list, tuple) and name != "out":
+            arguments[name] = _stacked(x)
 
 
-def resolve(operation: Operation, operands: Operands) -> Library:
-    """The library that runs the call. `operands` are changed into what it takes."""
+def resolve(operation: Operation, arguments: Arguments) -> Library:
+    """The library that runs the call. `arguments` are changed into what it takes."""
     library: Library = NUMPY
-    arrays = []
-    for name, x in operands.items():
-        if type(x) in _SCALARS:
+    arrays, may_have_labels = [], False
+    for name in operation.operands:
+        if type(x := arguments[name]) in _SCALARS:
             continue
         other = library_of(x)
         if other is not NUMPY:
             if operation.is_discrete and name != "out":
-                x = operands[name] = other.detached(x)
+                x = arguments[name] = other.detached(x)
             other.admit(name, x)
             is_better = library is NUMPY or library.place == "cpu" != other.place
             if (is_better and name in operation.data) or (library is NUMPY and other.place is None):
@@ -125,55 +127,64 @@ def resolve(operation: Operation, operands: Operands) -> Library:
         if other is not NUMPY or isinstance(x, np.ndarray):
             arrays.append((name, x, other))
         elif name in operation.data:
-            alignment.check(operation, operands)
+            may_have_labels = True
+    if may_have_labels:
+        alignment.check(operation, arguments)
     for name, x, other in arrays:
         if other is not library:
-            operands[name] = _brought_along(library, other, name, x, name in operation.parameters)
-    if library.has_weak_lists and "q" in operands:
-        operands["q"] = dtypes.as_weak(operands["q"])
+            arguments[name] = _brought_along(library, other, name, x, name in operation.parameters)
+    if library.has_weak_lists:
+        for name in operation.fractions:
+            arguments[name] = dtypes.as_weak(arguments[name])
     return library
 
 
-def _call_on_magnitudes(operation: Operation, operands: Operands) -> Any:
+def _call_on_magnitudes(operation: Operation, arguments: Arguments) -> Any:
     """For pint quantities around the arrays of another library, which stay that library's."""
-    like = next(x for name in operation.data if units.is_pint(x := operands[name]))
-    unit = operation.unit_for(operands)
+    like = next(x for name in operation.data if units.is_pint(x := arguments[name]))
+    unit = operation.unit_for(arguments)
     samples: list[Any] = [
         None if measure is Measure.NUMBER or unit == "" else units.sample_of(measure, like, unit)
-        for measure in operation.measures(operands)
+        for measure in operation.measures(arguments)
     ]
-    for name, x in operands.items():
-        if units.is_pint(x) and name not in ("q", "out"):
-            operands[name] = x.magnitude if name == "weights" or x.units == unit else x.m_as(unit)
-    if operands["out"] is like and getattr(samples[0], "units", None) == like.units:
-        call_eagerly(operation, operands | {"out": like.magnitude})
+    for name in operation.with_role(Role.IN_UNIT):
+        if units.is_pint(x := arguments[name]):
+            arguments[name] = x.magnitude if x.units == unit else x.m_as(unit)
+    for name in operation.with_role(Role.ALIGNED):
+        if units.is_pint(x := arguments[name]):
+            arguments[name] = x.magnitude
+    if arguments["out"] is like and getattr(samples[0], "units", None) == like.units:
+        call_eagerly(operation, arguments | {"out": like.magnitude})
         return like
     results = [
         x if sample is None else type(like)(x, sample.units)
-        for x, sample in zip(as_tuple(call_eagerly(operation, operands)), samples, strict=True)
+        for x, sample in zip(as_tuple(call_eagerly(operation, arguments)), samples, strict=True)
     ]
     return tuple(results) if len(results) > 1 else results[0]
 
 
-def call_eagerly(operation: Operation, operands: Operands) -> Any:
-    adapter = _adapters.get(type(operands[operation.data[0]]))
-    if adapter is not None and (result := adapter.quickly(operation, operands)) is not None:
+def call_eagerly(operation: Operation, arguments: Arguments) -> Any:
+    adapter = _adapters.get(type(arguments[operation.data[0]]))
+    if adapter is not None and (result := adapter.take_shortcut(operation, arguments)) is not None:
         return result
-    stack_sequences(operands)
+    stack_sequences(operation, arguments)
     for name in operation.data:
-        if _is_foreign_quantity(operands[name]):
-            return _call_on_magnitudes(operation, operands)
-    return resolve(operation, operands).call(operation, operands)
+        if _is_foreign_quantity(arguments[name]):
+            return _call_on_magnitudes(operation, arguments)
+    return resolve(operation, arguments).call(operation, arguments)
 
 
-def call(operation: Operation, operands: Operands) -> Any:
-    """Run `operation` where its data lives. The result is of the data's library."""
+def call(name: str, given: tuple[Any, ...]) -> Any:
+    """Run the public function `name`, of these arguments in order, where its data lives."""
+    if type(given[0]) in _QUICK_TYPES and (result := SHORTCUTS[name](given)) is not None:
+        return result
     torch = sys.modules.get("torch")
     if torch is not None and torch.compiler.is_dynamo_compiling():
         from nanstats._dispatch.torch_compile import call_in_graph
 
-        return call_in_graph(operation, operands)
-    return call_eagerly(operation, operands)
+        return call_in_graph(name, given)
+    operation = OPERATIONS[name]
+    return call_eagerly(operation, operation.bind(given))
 
 
 def describe_backends() -> dict[str, str]:

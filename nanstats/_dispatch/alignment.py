@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from nanstats._dispatch.operation import Operands, Operation
+from nanstats._dispatch.operation import Arguments, Operation, Role, has_role
 
 
 def _labels_by_axis(x: Any) -> list[tuple[Any, Any]] | None:
@@ -18,19 +18,19 @@ def _labels_by_axis(x: Any) -> list[tuple[Any, Any]] | None:
     return None
 
 
-def check(operation: Operation, operands: Operands) -> None:
-    given = {n: x for n, x in operands.items() if x is not None and x is not True}
-    names = given.keys() - operation.unaligned
-    if len(names) < 2:
+def check(operation: Operation, arguments: Arguments) -> None:
+    given = {n: x for n in operation.operands if (x := arguments[n]) is not None and x is not True}
+    if len(given) < 2:
         return
+    names = (name for name in given if has_role(name, Role.ALIGNED))
     labelled = {name: labels for name in names if (labels := _labels_by_axis(given[name]))}
     first = next((name for name in operation.data if name in labelled), None)
     if first is None:
         return
     model = labelled.pop(first)
     for name, labels in labelled.items():
-        along, axis = model, getattr(operation, "axis", None)
-        if name in operation.along_axis and len(labels) < len(model) and axis is not None:
+        along, axis = model, arguments.get("axis")
+        if has_role(name, Role.ALONG_AXIS) and len(labels) < len(model) and axis is not None:
             along = [model[i] for i in normalize_axis_tuple(axis, len(model))]
         for (dim, index), (own_dim, own_index) in zip(along[::-1], labels[::-1], strict=False):
             if None not in (dim, own_dim) and dim != own_dim:

@@ -6,7 +6,7 @@ import nanoarrow
 import numpy as np
 
 from nanstats._dispatch.columns import Categorical, Column, Found, Stored, joined, unpacked, whole
-from nanstats._rules.request import Chunk, ChunkedColumn
+from nanstats._rules.chunks import Chunk, ChunkedColumn
 from nanstats._rules.space import Array
 
 _TIME_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nanstats._rules.chunks import ChunkedColumn
 from nanstats._rules.dtypes import DType
-from nanstats._rules.request import ChunkedColumn
 from nanstats._rules.space import Array
 
 

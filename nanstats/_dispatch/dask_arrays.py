@@ -1,13 +1,13 @@
 """dask arrays. An operation builds a graph for them, whose tasks come back here with its blocks."""
 
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
 from nanstats._dispatch.library import Library
-from nanstats._dispatch.operation import Operands, Operation, stand_ins
+from nanstats._dispatch.operation import Arguments, Operation, Role, stand_ins
 from nanstats._dispatch.wrappers import Unwrapped, has_unit, is_sparse, unwrap
 from nanstats._rules.space import AnyArray
 
@@ -48,20 +48,24 @@ class DaskArrays(Library):
     def unwrap(self, x: Any, /) -> Unwrapped:
         return Unwrapped(as_lazy(x))
 
-    def call(self, operation: Operation, operands: Operands) -> Any:
-        if operands["out"] is not None:
+    def call(self, operation: Operation, arguments: Arguments) -> Any:
+        if arguments["out"] is not None:
             raise TypeError("a lazy call cannot fill an array in place: use dask.array.store")
-        lazy = {name: x for name, x in operands.items() if self.owns(x)}
+        lazy = {name: x for name, x in operation.operands_of(arguments).items() if self.owns(x)}
         has_unknown_sizes = any(np.isnan(x.size) for x in lazy.values())
-        is_weighted = operands.get("weights") is not None
-        if has_unknown_sizes and (operation.needs_shape or is_weighted):
+        along_axis = [arguments[name] for name in operation.with_role(Role.ALONG_AXIS)]
+        if has_unknown_sizes and (operation.needs_shape or any(x is not None for x in along_axis)):
             raise ValueError("this needs known chunk sizes: call compute_chunk_sizes() first")
         for name in operation.parameters:
-            if name in lazy and name != "value":
+            if name in lazy and name not in operation.differentiable:
                 raise TypeError(f"{name} is needed to build the graph: compute it first")
             if name not in lazy:  # The caller may change it before the graph is computed.
-                operands[name] = deepcopy(operands[name])
-        for name, x in operands.items():
-            if has_unit(lazy[name]._meta if name in lazy else x) and name != "q":
+                arguments[name] = deepcopy(arguments[name])
+        for name, x in operation.operands_of(arguments).items():
+            if (
+                has_unit(lazy[name]._meta if name in lazy else x)
+                and name not in operation.fractions
+            ):
                 raise TypeError(f"{name} has a unit, which cannot be used with dask arrays")
-        return operation.build_graph(operands, operands | stand_ins(lazy, lambda x: x.dtype))
+        arguments |= {name: copy(arguments[name]) for name in arguments.keys() - operation.operands}
+        return operation.build_graph(arguments, arguments | stand_ins(lazy, lambda x: x.dtype))

@@ -23,25 +23,27 @@ from nanstats._cy.cpu import with_subnormals
 from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import (
     SECOND_DERIVATIVE,
-    Operands,
+    Arguments,
     Operation,
     Pullback,
+    Role,
     as_tuple,
+    has_role,
     stand_ins,
 )
 from nanstats._rules.dtypes import WeakNumbers
 from nanstats._rules.messages import IS_SILENT
 from nanstats._rules.space import AnyArray, is_on_host
 
-_MOST_COPIED = 2**14  # Filling `out` spares a copy, but the shortcuts do not take one.
+_MAX_COPIED = 2**14  # Filling `out` spares a copy, but the shortcuts do not take one.
 
 
-def _weak_names(arrays: Operands) -> set[str]:
+def _weak_names(arrays: Arguments) -> set[str]:
     """Those that stand for Python numbers, which have their own rule for the result's dtype."""
     return {
         name
         for name, x in arrays.items()
-        if (name == "q" or not x.ndim) and jax.typeof(x).weak_type
+        if (has_role(name, Role.FRACTIONS) or not x.ndim) and jax.typeof(x).weak_type
     }
 
 
@@ -57,16 +59,17 @@ def _as_written(rounded: Any) -> Any:
 
 def _as_numbers(name: str, x: AnyArray) -> Any:
     numbers = x.tolist()
-    if name == "q" and x.dtype == np.float32:  # Its last bit can decide which value is chosen.
+    # The last bit of a fraction can decide which value is chosen.
+    if has_role(name, Role.FRACTIONS) and x.dtype == np.float32:
         numbers = _as_written(numbers)
     return WeakNumbers(numbers) if x.ndim else numbers
 
 
-def _joined(fixed: Operands, arrays: Operands, weak: set[str]) -> Operands:
+def _joined(fixed: Arguments, arrays: Arguments, weak: set[str]) -> Arguments:
     return fixed | {name: _as_numbers(name, x) if name in weak else x for name, x in arrays.items()}
 
 
-def _varying_like(models: Operands, x: AnyArray) -> AnyArray:
+def _varying_like(models: Arguments, x: AnyArray) -> AnyArray:
     """Under `shard_map`, `x` as an array that differs between devices wherever a model does.
 
     JAX takes a callback's result to be the same on all, and would then sum gradients wrongly.
@@ -88,28 +91,39 @@ def _fitting(result: AnyArray, dtype: np.dtype[Any]) -> AnyArray:
     return result
 
 
-def _run_into(library: Library, operation: Operation, operands: Operands, outs: list[Any]) -> None:
-    is_copied = library is NUMPY and outs[0].size <= _MOST_COPIED
-    if operation.takes_out and not is_copied and outs[0].dtype not in (np.int32, np.uint32):
-        library.call(operation, operands | {"out": outs[0]})
+def _run_into(
+    library: Library, operation: Operation, arguments: Arguments, outs: list[Any]
+) -> None:
+    is_copied = library is NUMPY and outs[0].size <= _MAX_COPIED
+    if (
+        operation.fills_out(arguments)
+        and not is_copied
+        and outs[0].dtype not in (np.int32, np.uint32)
+    ):
+        library.call(operation, arguments | {"out": outs[0]})
         return
-    for out, result in zip(outs, as_tuple(library.call(operation, operands)), strict=True):
+    for out, result in zip(outs, as_tuple(library.call(operation, arguments)), strict=True):
         out[...] = _fitting(result, out.dtype)
 
 
-def _run_silently(operation: Operation, operands: Operands, outs: list[Any]) -> None:
+def _run_silently(operation: Operation, arguments: Arguments, outs: list[Any]) -> None:
     IS_SILENT.set(True)
     with np.errstate(over="ignore"):  # In rounding to float32.
-        _run_into(NUMPY, operation, operands, outs)
+        _run_into(NUMPY, operation, arguments, outs)
 
 
 def _on_buffers(
-    operation: Operation, fixed: Operands, weak: set[str], context: Any, outs: Any, arrays: Operands
+    operation: Operation,
+    fixed: Arguments,
+    weak: set[str],
+    context: Any,
+    outs: Any,
+    arrays: Arguments,
 ) -> None:
     if is_on_host(outs[0]):
-        operands = _joined(fixed, {name: np.asarray(x) for name, x in arrays.items()}, weak)
+        arguments = _joined(fixed, {name: np.asarray(x) for name, x in arrays.items()}, weak)
         views = [*map(np.asarray, outs)]
-        copy_context().run(with_subnormals, _run_silently, operation, operands, views)
+        copy_context().run(with_subnormals, _run_silently, operation, arguments, views)
         return
     import cupy
 
@@ -117,21 +131,21 @@ def _on_buffers(
 
     with gpu.device(outs[0].__dlpack_device__()[1]).entered(context.stream):
         outs = [cupy.from_dlpack(out) for out in outs]
-        operands = _joined(fixed, {name: cupy.from_dlpack(x) for name, x in arrays.items()}, weak)
-        _run_into(library_of(outs[0]), operation, operands, outs)
+        arguments = _joined(fixed, {name: cupy.from_dlpack(x) for name, x in arrays.items()}, weak)
+        _run_into(library_of(outs[0]), operation, arguments, outs)
 
 
-def _staged(operation: Operation, fixed: Operands, arrays: Operands, platform: str) -> list[Any]:
+def _staged(operation: Operation, fixed: Arguments, arrays: Arguments, platform: str) -> list[Any]:
     """The results for `arrays`, which are tracers, and for `fixed`, which are not JAX's."""
     weak = _weak_names(arrays)
     results = [
         jax.ShapeDtypeStruct(shape, jax.dtypes.canonicalize_dtype(dtype))
-        for shape, dtype in operation.describe(
+        for shape, dtype in operation.infer_results(
             _joined(fixed, stand_ins(arrays, lambda x: x.dtype), weak)
         )
     ]
 
-    def through_host(arrays: Operands) -> list[Any]:
+    def through_host(arrays: Arguments) -> list[Any]:
         outs = [np.empty(result.shape, result.dtype) for result in results]
         _on_buffers(
             operation, fixed, weak, None, [*outs], {n: np.asarray(x) for n, x in arrays.items()}
@@ -139,7 +153,7 @@ def _staged(operation: Operation, fixed: Operands, arrays: Operands, platform: s
         return outs
 
     @custom_vmap
-    def run(arrays: Operands) -> Any:
+    def run(arrays: Arguments) -> Any:
         if _has_kernels(platform):
             return buffer_callback(partial(_on_buffers, operation, fixed, weak), results)(arrays)
         try:
@@ -153,20 +167,24 @@ def _staged(operation: Operation, fixed: Operands, arrays: Operands, platform: s
             return jax.pure_callback(through_host, results, arrays)
 
     @run.def_vmap
-    def run_batch(size: int, is_batched: list[dict[str, bool]], arrays: Operands) -> Any:
+    def run_batch(size: int, is_batched: list[dict[str, bool]], arrays: Arguments) -> Any:
         batched = {name for name in arrays if is_batched[0][name]}
-        whole = operation.over_batch(fixed | arrays, batched)
+        whole = operation.batch(fixed | arrays, batched)
         if whole is None:
             each = {name: arrays[name] for name in batched}
             return jax.lax.map(lambda one: run(arrays | one), each), [True] * len(results)
-        widened, operands, axis = whole
-        stacked = _staged(widened, fixed, {name: operands[name] for name in arrays}, platform)
+        arguments, axis = whole
+        options, wide = (
+            arguments | dict.fromkeys(arrays),
+            {name: arguments[name] for name in arrays},
+        )
+        stacked = _staged(operation, options, wide, platform)
         return [jnp.moveaxis(x, axis, 0) for x in stacked], [True] * len(results)
 
     return [_varying_like(arrays, result) for result in run(arrays)]
 
 
-def _with_gradient(operation: Operation, fixed: Operands, arrays: Operands, platform: str) -> Any:
+def _with_gradient(operation: Operation, fixed: Arguments, arrays: Arguments, platform: str) -> Any:
     def forward(primals: dict[str, Any]) -> Any:
         if isinstance(operation, Pullback):
             raise NotImplementedError(SECOND_DERIVATIVE)
@@ -176,7 +194,7 @@ def _with_gradient(operation: Operation, fixed: Operands, arrays: Operands, plat
         arrays = {name: primal.value for name, primal in primals.items()}
         return run(arrays), (arrays, dict.fromkeys(perturbed))
 
-    def backward(saved: Any, cotangents: list[Any]) -> tuple[Operands]:
+    def backward(saved: Any, cotangents: list[Any]) -> tuple[Arguments]:
         arrays, perturbed = saved
         # JAX's complex gradients are the conjugates of ours.
         given = {
@@ -185,12 +203,13 @@ def _with_gradient(operation: Operation, fixed: Operands, arrays: Operands, plat
         }
         gradients = dict.fromkeys(arrays)
         for name in perturbed:
-            (gradient,) = _with_gradient(Pullback(operation, name), fixed, arrays | given, platform)
+            pullback = Pullback(operation, name, len(given))
+            (gradient,) = _with_gradient(pullback, fixed, arrays | given, platform)
             gradients[name] = jnp.conj(gradient).astype(arrays[name].dtype)
         return (gradients,)
 
     @jax.custom_vjp
-    def run(arrays: Operands) -> list[Any]:
+    def run(arrays: Arguments) -> list[Any]:
         return _staged(operation, fixed, arrays, platform)
 
     run.defvjp(forward, backward, symbolic_zeros=True)
@@ -198,7 +217,7 @@ def _with_gradient(operation: Operation, fixed: Operands, arrays: Operands, plat
 
 
 @partial(jax.jit, static_argnums=(0, 2))
-def _compiled(pickled: bytes, arrays: Operands, platform: str) -> Any:
+def _compiled(pickled: bytes, arrays: Arguments, platform: str) -> Any:
     """As bytes, lists and NumPy arrays can be a key of JAX's cache."""
     operation, fixed = pickle.loads(pickled)
     arrays = {name: _varying_like(arrays, x) for name, x in arrays.items()}
@@ -240,15 +259,15 @@ class JaxArrays(Library):
             raise TypeError(f"{name} is traced by JAX, but the values are from another library")
         return self.to_numpy(x)
 
-    def call(self, operation: Operation, operands: Operands) -> Any:
-        if self.owns(out := operands["out"]):
+    def call(self, operation: Operation, arguments: Arguments) -> Any:
+        if self.owns(out := arguments["out"]):
             raise TypeError("a JAX array cannot be filled, because it is immutable")
-        arrays = {name: x for name, x in operands.items() if self.owns(x)}
+        arrays = {name: x for name, x in operation.operands_of(arguments).items() if self.owns(x)}
         is_traced = any(isinstance(x, jax.core.Tracer) for x in arrays.values())
         first = next(iter(arrays.values()))
         if self.place == "cpu" and not is_traced:
             views = {name: np.asarray(x) for name, x in arrays.items()}
-            result = NUMPY.call(operation, _joined(operands, views, _weak_names(arrays)))
+            result = NUMPY.call(operation, _joined(arguments, views, _weak_names(arrays)))
             device = first.device if first.committed else None
             if out is not None:
                 return out
@@ -262,5 +281,5 @@ class JaxArrays(Library):
         if out is not None:
             raise TypeError("out cannot be used with JAX arrays that are traced or on a device")
         platform = jax.default_backend() if is_traced else next(iter(first.devices())).platform
-        fixed = {name: None if name in arrays else x for name, x in operands.items()}
+        fixed = {name: None if name in arrays else x for name, x in arguments.items()}
         return _compiled(pickle.dumps((operation, fixed)), arrays, platform)

@@ -1,21 +1,18 @@
 """What the API needs of an array library, and how NumPy and any other namespace supply it."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from nanstats import _cy, _generic
 from nanstats._dispatch import table_calls, tables, wrappers
-from nanstats._dispatch.operation import Operands, Operation
+from nanstats._dispatch.operation import Arguments, Operation
 from nanstats._dispatch.wrappers import Unwrapped
-from nanstats._rules.request import Backend
-from nanstats._rules.space import AnyArray, Space, is_on_host
-
-_Result = TypeVar("_Result")
+from nanstats._rules.backend import Backend, Executor
+from nanstats._rules.space import AnyArray, is_on_host
 
 
-class Library(Space):
+class Library(Executor):
     """An array library on one device. As it stands, this serves any array-API namespace."""
 
     has_weak_lists = False
@@ -62,25 +59,17 @@ class Library(Space):
         return self.to_numpy(x)
 
     @staticmethod
-    def quickly(operation: Operation, operands: Operands) -> Any:
+    def take_shortcut(operation: Operation, arguments: Arguments) -> Any:
         """The result of a shortcut, before the operands are looked at in full; or None."""
 
-    def call(self, operation: Operation, operands: Operands) -> Any:
+    def call(self, operation: Operation, arguments: Arguments) -> Any:
         for name in operation.parameters:
-            if self.owns(operands[name]):
-                operands[name] = self.to_numpy(operands[name])
-        return operation.run(self, operands)
+            if self.owns(arguments[name]):
+                arguments[name] = self.to_numpy(arguments[name])
+        return operation.run(self, arguments)
 
     def backends(self) -> tuple[Backend, ...]:
-        """Those to try before the generic one."""
-        return ()
-
-    def compute(self, ask: Callable[[Backend], _Result | None]) -> _Result:
-        """The answer of the first backend that does not decline."""
-        for backend in (*self.backends(), _generic):
-            if (result := ask(backend)) is not None:
-                return result
-        raise AssertionError("the generic backend declined")
+        return (_generic,)
 
     def unwrap(self, x: Any, /) -> Unwrapped:
         if self.owns(x):
@@ -109,14 +98,14 @@ class NumpyArrays(Library):
     assigns_by_index = True
     viewed_at_once = 2**19
 
-    def call(self, operation: Operation, operands: Operands) -> Any:
-        result = operation.quickly(operands)
-        if result is None and tables.is_table(operands.get("a")):
-            return table_calls.run(self, operation, operands)
-        return operation.run(self, operands) if result is None else result
+    def call(self, operation: Operation, arguments: Arguments) -> Any:
+        result = operation.take_shortcut(arguments)
+        if result is None and tables.is_table(arguments.get("a")):
+            return table_calls.run(self, operation, arguments)
+        return operation.run(self, arguments) if result is None else result
 
     def backends(self) -> tuple[Backend, ...]:
-        return (_cy,)
+        return _cy, _generic
 
     def check_writeable(self, out: Any, name: str = "out") -> None:
         if not isinstance(out, np.ndarray):

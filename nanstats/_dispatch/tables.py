@@ -16,7 +16,7 @@ from nanstats._dispatch.columns import (
     side_by_side,
     whole,
 )
-from nanstats._rules.request import Chunk, ChunkedColumn
+from nanstats._rules.chunks import Chunk, ChunkedColumn
 
 
 class _Kind(NamedTuple):

@@ -9,7 +9,7 @@ import torch
 
 from nanstats._dispatch.operation import (
     SECOND_DERIVATIVE,
-    Operands,
+    Arguments,
     Operation,
     Pullback,
     as_tuple,
@@ -27,10 +27,10 @@ class _Call:
     """All of a call but its tensors."""
 
     operation: Operation
-    fixed: Operands
+    fixed: Arguments
     names: tuple[str, ...]
 
-    def operands(self, tensors: Any) -> Operands:
+    def arguments(self, tensors: Any) -> Arguments:
         return self.fixed | dict(zip(self.names, tensors, strict=True))
 
 
@@ -59,15 +59,15 @@ def is_watched() -> bool:
 
 def _compiled_call(pickled: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
     whole = pickle.loads(bytes.fromhex(pickled))
-    results = _library(tensors).call_plainly(whole.operation, whole.operands(tensors))
+    results = _library(tensors).call_plainly(whole.operation, whole.arguments(tensors))
     return [result.contiguous() for result in as_tuple(results)]
 
 
 def _compiled_shapes(pickled: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
     whole, library = pickle.loads(bytes.fromhex(pickled)), _library(tensors)
-    operands = whole.operands(tensors)
-    operands |= stand_ins({name: operands[name] for name in whole.names}, library.dtype_of)
-    return [library.empty(*spec) for spec in whole.operation.describe(operands)]
+    arguments = whole.arguments(tensors)
+    arguments |= stand_ins({name: arguments[name] for name in whole.names}, library.dtype_of)
+    return [library.empty(*spec) for spec in whole.operation.infer_results(arguments)]
 
 
 torch.library.define("nanstats::call", "(str pickled, Tensor[] tensors) -> Tensor[]")
@@ -80,7 +80,7 @@ class _Step(torch.autograd.Function):
     def forward(whole: _Call, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
         if _is_recording() or any(map(_is_symbolic, tensors)):
             return tuple(torch.ops.nanstats.call(pickle.dumps(whole).hex(), list(tensors)))
-        return as_tuple(_library(tensors).call_plainly(whole.operation, whole.operands(tensors)))
+        return as_tuple(_library(tensors).call_plainly(whole.operation, whole.arguments(tensors)))
 
     @staticmethod
     def setup_context(context: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -96,13 +96,14 @@ class _Step(torch.autograd.Function):
         for name, is_wanted in zip(whole.names, context.needs_input_grad[1:], strict=True):
             if is_wanted:  # Under `vmap`, this was not known in time.
                 whole.operation.check_differentiable(name)
-        operands = whole.operands(tensors) | dict(
+        arguments = whole.arguments(tensors) | dict(
             zip(Pullback.COTANGENTS, cotangents, strict=False)
         )
+        pullbacks = [Pullback(whole.operation, name, len(cotangents)) for name in whole.names]
         gradients = [
-            _apply(Pullback(whole.operation, name), operands)[0].to(x.device) if is_wanted else None
-            for name, x, is_wanted in zip(
-                whole.names, tensors, context.needs_input_grad[1:], strict=True
+            _apply(pullback, arguments)[0].to(x.device) if is_wanted else None
+            for pullback, x, is_wanted in zip(
+                pullbacks, tensors, context.needs_input_grad[1:], strict=True
             )
         ]
         return None, *gradients
@@ -114,42 +115,42 @@ class _Step(torch.autograd.Function):
             x if i is None else x.movedim(i, 0) for x, i in zip(tensors, axes[1:], strict=True)
         ]
         batched = {name for name, i in zip(names, axes[1:], strict=True) if i is not None}
-        operands = whole.operands(moved)
-        if batch := operation.over_batch(operands, batched):
-            results = _apply(*batch[:2])
-            return results, (batch[2],) * len(results)
+        arguments = whole.arguments(moved)
+        if batch := operation.batch(arguments, batched):
+            results = _apply(operation, batch[0])
+            return results, (batch[1],) * len(results)
         if not info.batch_size:
             raise ValueError(f"cannot map over an empty batch of {', '.join(sorted(batched))}")
         each = [
-            _apply(operation, operands | {name: operands[name][i] for name in batched})
+            _apply(operation, arguments | {name: arguments[name][i] for name in batched})
             for i in range(info.batch_size)
         ]
         return tuple(map(torch.stack, zip(*each, strict=True))), (0,) * len(each[0])
 
 
-def _apply(operation: Operation, operands: Operands) -> tuple[torch.Tensor, ...]:
-    names = tuple(name for name, x in operands.items() if isinstance(x, torch.Tensor))
-    fixed = {name: None if name in names else x for name, x in operands.items()}
+def _apply(operation: Operation, arguments: Arguments) -> tuple[torch.Tensor, ...]:
+    names = tuple(name for name in operation.operands if isinstance(arguments[name], torch.Tensor))
+    fixed = {name: None if name in names else x for name, x in arguments.items()}
     step: Any = _Step
-    return tuple(step.apply(_Call(operation, fixed, names), *(operands[name] for name in names)))
+    return tuple(step.apply(_Call(operation, fixed, names), *(arguments[name] for name in names)))
 
 
-def is_needed(operands: Operands) -> bool:
+def is_needed(arguments: Arguments) -> bool:
     tracks = torch.is_grad_enabled()
-    for x in operands.values():
+    for x in arguments.values():
         if isinstance(x, torch.Tensor) and ((tracks and x.requires_grad) or _is_symbolic(x)):
             return True
     return is_watched()
 
 
-def call(operation: Operation, operands: Operands) -> Any:
-    out = operands["out"]
-    for name, x in operands.items():
+def call(operation: Operation, arguments: Arguments) -> Any:
+    out = arguments["out"]
+    for name, x in arguments.items():
         if isinstance(x, torch.Tensor) and x.requires_grad and torch.is_grad_enabled():
             if out is not None:
                 raise RuntimeError(f"{name} requires a gradient, so nothing can be filled in place")
             operation.check_differentiable(name)
     if out is not None:
         raise RuntimeError("nothing can be filled in place under a function transform or a trace")
-    results = _apply(operation, operands)
+    results = _apply(operation, arguments)
     return results if len(results) > 1 else results[0]

@@ -5,9 +5,14 @@ from typing import Any
 import torch
 
 from nanstats._dispatch import call_eagerly
-from nanstats._dispatch.operation import Operands, Operation
+from nanstats._dispatch.operation import OPERATIONS
 
-_outside_graph = torch.compiler.disable(call_eagerly)
+
+def _call(name: str, given: tuple[Any, ...]) -> Any:
+    return call_eagerly(OPERATIONS[name], OPERATIONS[name].bind(given))
+
+
+_outside_graph = torch.compiler.disable(_call)
 
 
 def _concrete(x: Any) -> Any:
@@ -19,18 +24,18 @@ def _concrete(x: Any) -> Any:
     )
 
 
-def _in_graph(kind: str, options: tuple[Any, ...], names: tuple[str, ...], *operands: Any) -> Any:
+def _in_graph(name: str, *given: Any) -> Any:
     """A graph can pass only tensors and plain values."""
-    options, operands = _concrete((options, operands))
-    return call_eagerly(Operation.by_name[kind](*options), dict(zip(names, operands, strict=True)))
+    return _call(name, _concrete(given))
 
 
 torch.compiler.allow_in_graph(_in_graph)
 
 
-def call_in_graph(operation: Operation, operands: Operands) -> Any:
-    has_tensors = any(isinstance(operands[name], torch.Tensor) for name in operation.data)
-    if not has_tensors or operands["out"] is not None:
-        return _outside_graph(operation, operands)
-    options = tuple(getattr(operation, name) for name in operation.__slots__)
-    return _in_graph(type(operation).__name__, options, tuple(operands), *operands.values())
+def call_in_graph(name: str, given: tuple[Any, ...]) -> Any:
+    operation = OPERATIONS[name]
+    arguments = operation.bind(given)
+    has_tensors = any(isinstance(arguments[one], torch.Tensor) for one in operation.data)
+    if not has_tensors or arguments["out"] is not None:
+        return _outside_graph(name, given)
+    return _in_graph(name, *given)

@@ -11,7 +11,7 @@ from nanstats import gpu
 from nanstats._dispatch import torch_autograd
 from nanstats._dispatch.cuda_library import CudaLibrary
 from nanstats._dispatch.library import NUMPY
-from nanstats._dispatch.operation import Operands, Operation
+from nanstats._dispatch.operation import Arguments, Operation
 from nanstats._rules import dtypes
 from nanstats._rules.space import AnyArray, Array
 
@@ -34,6 +34,11 @@ def _resolved(x: torch.Tensor) -> torch.Tensor:
 
 def _is_pending(x: torch.Tensor) -> bool:
     return x.is_neg() or x.is_conj() or x._is_zerotensor()
+
+
+def _bits(x: torch.Tensor) -> torch.Tensor:
+    """PyTorch cannot index the wider unsigned dtypes."""
+    return x.view(getattr(torch, f"int{8 * x.itemsize}", x.dtype))
 
 
 class _Export:
@@ -103,9 +108,11 @@ class TorchTensors(CudaLibrary):
         return torch.empty(shape, dtype=dtype, device=self.device)
 
     def take(self, x: AnyArray, positions: Array, axis: int) -> AnyArray:
-        # PyTorch cannot index the wider unsigned dtypes.
-        bits = x.view(getattr(torch, f"int{8 * x.itemsize}", x.dtype))
-        return bits.index_select(axis, self.from_numpy(positions)).view(x.dtype)
+        return _bits(x).index_select(axis, self.from_numpy(positions)).view(x.dtype)
+
+    def put(self, x: AnyArray, index: tuple[Any, ...], part: AnyArray) -> AnyArray:
+        _bits(x)[index] = _bits(part.to(x.dtype))
+        return x
 
     def windows(self, x: AnyArray, size: int, axis: int) -> AnyArray:
         return x.unfold(axis, size, 1)
@@ -119,12 +126,12 @@ class TorchTensors(CudaLibrary):
         return _view(_resolved(x.cpu()), is_written)
 
     @staticmethod
-    def quickly(operation: Operation, operands: Operands) -> Any:
-        views, out = operands.copy(), operands["out"]
+    def take_shortcut(operation: Operation, arguments: Arguments) -> Any:
+        views, out = arguments.copy(), arguments["out"]
         if torch_autograd.is_watched() or (type(out) is torch.Tensor and out.is_inference()):
             return None
-        for name, x in operands.items():
-            if type(x) is torch.Tensor:
+        for name in operation.operands:
+            if type(x := arguments[name]) is torch.Tensor:
                 if not x.is_cpu or x.requires_grad or forward_ad.unpack_dual(x).tangent is not None:
                     return None
                 if _is_pending(x):
@@ -133,33 +140,33 @@ class TorchTensors(CudaLibrary):
                     views[name] = _view(x, x is out)
                 except (BufferError, RuntimeError):  # It has no memory that NumPy can read.
                     return None
-            elif name == "q":
+            elif name in operation.fractions:
                 views[name] = dtypes.as_weak(x)
-        if (result := operation.quickly(views)) is None:
+        if (result := operation.take_shortcut(views)) is None:
             return None
         if out is None:
             return _as_tensor(result)
         torch.autograd.graph.increment_version(out)
         return out
 
-    def call(self, operation: Operation, operands: Operands) -> Any:
-        if torch_autograd.is_needed(operands):
-            return torch_autograd.call(operation, operands)
-        return self.call_plainly(operation, operands)
+    def call(self, operation: Operation, arguments: Arguments) -> Any:
+        if torch_autograd.is_needed(arguments):
+            return torch_autograd.call(operation, arguments)
+        return self.call_plainly(operation, arguments)
 
-    def call_plainly(self, operation: Operation, operands: Operands) -> Any:
+    def call_plainly(self, operation: Operation, arguments: Arguments) -> Any:
         """On tensors that have memory, with no thought of gradients."""
-        out = operands["out"]
-        for name, x in operands.items():
-            if isinstance(x, torch.Tensor):
+        out = arguments["out"]
+        for name in operation.operands:
+            if isinstance(x := arguments[name], torch.Tensor):
                 if self.place == "cpu":
-                    operands[name] = self.to_numpy(x, x is out)
+                    arguments[name] = self.to_numpy(x, x is out)
                 else:
-                    operands[name] = _resolved(x)
+                    arguments[name] = _resolved(x)
         if self.place == "cpu":
-            result = NUMPY.call(operation, operands)
+            result = NUMPY.call(operation, arguments)
         else:
-            result = super().call(operation, operands)
+            result = super().call(operation, arguments)
         if self.place == "cpu" and (out is None or self.owns(out)):
             result = _as_tensor(result)
         if not self.owns(out):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from nanstats._rules.measures import Measure
 from nanstats._rules.space import Array
+from nanstats._rules.statistics import Measure
 
 _PINT_RATIOS = ("decibel", "neper", "octave", "decade")
 

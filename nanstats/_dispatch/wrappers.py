@@ -1,8 +1,9 @@
 """Takes arrays out of their masks, units and subclasses, and dresses results the same way."""
 
+import math
 import sys
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -10,12 +11,14 @@ import numpy as np
 
 from nanstats._dispatch import columns, tables, units
 from nanstats._rules import dtypes
+from nanstats._rules.frames import Frames
 from nanstats._rules.masks import as_masked
-from nanstats._rules.measures import Measure
 from nanstats._rules.space import Array
+from nanstats._rules.statistics import Measure
 
 _SEQUENCES = (list, tuple, deque)
 _SCALARS = (Number, np.generic, str, bytes)
+_SMALLEST_FRAME = 1024  # Smaller ones take longer to describe than to copy.
 _COMMONEST_TYPES = {float, int, np.ndarray}
 
 
@@ -77,16 +80,37 @@ def _may_hold_wrappers(sequence: Any) -> bool:
     return False
 
 
-def _stack(sequence: Any) -> Unwrapped:
+def _stack(sequence: Any, join: Callable[[list[Array]], Any] = np.stack) -> Unwrapped:
     """Join frames whose masks and units `asanyarray` would drop."""
     frames = in_one_zone([unwrap(item) for item in sequence])
     first = next((frame for frame in frames if frame.unit is not None), Unwrapped(np.empty(0)))
-    values = np.stack([in_unit(frame, first.unit) for frame in frames])
+    if any(frame.has_nulls or frame.values.shape != frames[0].values.shape for frame in frames):
+        join = np.stack
+    values = join([in_unit(frame, first.unit) for frame in frames])
     stacked = Unwrapped(values, like=first.like, unit=first.unit, zone=frames[0].zone)
     if all(frame.mask is None for frame in frames):
         return stacked
-    mask = [np.broadcast_to(f.mask is not None and f.mask, f.values.shape) for f in frames]
-    return stacked._replace(mask=np.stack(mask), masked_like=first_masked(frames))
+    masks = [_in_shape(f.mask is not None and f.mask, f.values.shape) for f in frames]
+    join = join if type(values) is Frames else np.stack
+    return stacked._replace(mask=join(masks), masked_like=first_masked(frames))
+
+
+def _as_frames(arrays: list[Array]) -> Any:
+    are_numbers = all(x.ndim and dtypes.kind(x.dtype) in "biufcmM" for x in arrays)
+    return Frames(arrays) if are_numbers else np.stack(arrays)
+
+
+def are_frames(a: Any) -> bool:
+    """Whether it is a sequence of arrays that a copy would make slow, or wrong."""
+    if not (isinstance(a, _SEQUENCES) and a and all(getattr(x, "ndim", 0) for x in a)):
+        return False
+    is_small = math.prod(a[0].shape) < _SMALLEST_FRAME
+    return not is_small or len({getattr(x, "dtype", None) for x in a}) > 1
+
+
+def unwrap_frames(sequence: Any) -> Unwrapped:
+    """Its values and its mask may be `Frames`."""
+    return _stack(sequence, _as_frames)
 
 
 def first_masked(sources: list[Unwrapped]) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nanstats._rules import dtypes
 from nanstats._rules.methods import FRACTION, Method
-from nanstats._rules.request import Request
+from nanstats._rules.plan import Plan
 from nanstats._rules.space import AnyArray, Space
 
 _EXACT_IN_DOUBLE = 2**53
@@ -72,21 +72,33 @@ def _between_wide_integers(xp: Any, a: AnyArray, b: AnyArray, t: AnyArray) -> An
     return total + error
 
 
-def between(space: Space, a: AnyArray, b: AnyArray, t: AnyArray, request: Request) -> AnyArray:
+def difference(space: Space, x: AnyArray, origin: AnyArray, dtype: dtypes.DType) -> AnyArray:
+    """x - origin in a float dtype. Wide integers are not rounded first."""
+
+    def high_and_low(numbers: AnyArray) -> tuple[AnyArray, Any]:
+        if not dtypes.is_wide_integer(space.dtype_of(numbers)):
+            return space.cast(numbers, dtype), 0
+        return space.cast(numbers // _LIMB, dtype) * _LIMB, space.cast(numbers % _LIMB, dtype)
+
+    (high, low), (origin_high, origin_low) = high_and_low(x), high_and_low(origin)
+    return space.cast((high - origin_high) + (low - origin_low), dtype)
+
+
+def between(space: Space, a: AnyArray, b: AnyArray, t: AnyArray, plan: Plan) -> AnyArray:
     """The value that is the share `t` of the way from `a` to `b`."""
     xp, given = space.xp, space.dtype_of(a)
     low, high = a, b
-    if given.kind in "iu" or request.dtype.kind == "O" or request.is_median:
-        low, high = space.cast(a, request.dtype), space.cast(b, request.dtype)
+    if given.kind in "iu" or plan.dtype.kind == "O" or plan.quantiles.is_median:
+        low, high = space.cast(a, plan.dtype), space.cast(b, plan.dtype)
     if given.kind == "c":  # Complex division would turn an infinite part into NaN.
         mean = space.cast(_middle(xp, a.real, b.real), given)
         mean.imag[...] = _middle(xp, a.imag, b.imag)
         return mean
-    if request.is_median:
+    if plan.quantiles.is_median:
         value = _middle(xp, low, high)
     else:
-        value = _interpolate(space, low, high, t, request.dtype)
-    if given.kind not in "iu" or given.itemsize < 8 or request.dtype != np.float64:
+        value = _interpolate(space, low, high, t, plan.dtype)
+    if given.kind not in "iu" or given.itemsize < 8 or plan.dtype != np.float64:
         return value
     is_exact = (b <= _EXACT_IN_DOUBLE) & (b - a <= _EXACT_IN_DOUBLE)
     if given.kind == "i":

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nanstats._rules import dtypes
-from nanstats._rules.request import Comparison, Filling
+from nanstats._rules.backend import Comparison, Filling
 from nanstats._rules.space import AnyArray, Space
 
 
@@ -17,7 +17,7 @@ def _is_above(space: Space, a: AnyArray, b: AnyArray, kind: str) -> AnyArray:
 
 
 @np.errstate(all="ignore")
-def extremes(space: Space, comparison: Comparison) -> AnyArray:
+def pairwise(space: Space, comparison: Comparison) -> AnyArray:
     from array_api_compat import is_writeable_array
 
     xp, (x1, x2, greater, dtype, shape, out, where) = space.xp, comparison

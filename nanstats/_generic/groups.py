@@ -1,4 +1,4 @@
-"""Quantiles by label. Groups of about one size are gathered into a table, and reduced together."""
+"""Statistics by label. Groups of about one size are gathered into a table, and reduced together."""
 
 import math
 from collections.abc import Iterator
@@ -6,12 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from nanstats._rules import dtypes
-from nanstats._rules.missing import filler
-from nanstats._rules.request import Compute, Groups, Request
-from nanstats._rules.space import AnyArray, Array, Space
+from nanstats._rules.backend import Executor
+from nanstats._rules.missing import fill_value
+from nanstats._rules.over import Group, Reduce
+from nanstats._rules.plan import Data, Plan
+from nanstats._rules.space import AnyArray, Array
 
 _CLASSES_PER_DOUBLING = 4
-_MOST_GATHERED = 2**22
+_MAX_GATHERED = 2**22
 
 
 def _batches(sizes: Array, most_positions: int) -> Iterator[Array]:
@@ -23,10 +25,10 @@ def _batches(sizes: Array, most_positions: int) -> Iterator[Array]:
         yield from np.split(alike, range(at_once, alike.size, at_once))
 
 
-def groups(
-    space: Space, values: AnyArray, request: Request, grouping: Groups, compute: Compute
-) -> AnyArray:
-    xp, (axis,), (labels, count) = space.xp, request.axes, grouping
+def compute(space: Executor, plan: Plan, over: Group, data: Data) -> AnyArray:
+    xp, (axis,), count = space.xp, over.axes, over.count
+    values, labels = data.values, np.asarray(data.labels)
+    reduction = plan._replace(over=Reduce((axis + 1,)))
     head, tail = tuple(values.shape[:axis]), tuple(values.shape[axis + 1 :])
     # One copy serves throughout, since another thread may change the labels. NumPy sorts narrow
     # integers much faster.
@@ -39,31 +41,34 @@ def groups(
         offsets = np.arange(sizes[batch[-1]])
         is_own = offsets < sizes[batch, None]
         positions = order[starts[batch, None] + offsets * is_own].ravel()
-        x, where, mask = (
-            p
-            if p is None
-            else xp.reshape(space.take(p, positions, axis), head + is_own.shape + tail)
-            for p in (values, request.where, request.mask)
-        )
-        if not is_own.all() and space.assigns_by_index and dtypes.kind(space.dtype_of(x)) == "f":
+        shape = head + is_own.shape + tail
+        own = data.changed(lambda x: xp.reshape(space.take(x, positions, axis), shape))
+        if (
+            not is_own.all()
+            and space.assigns_by_index
+            and dtypes.kind(space.dtype_of(values)) == "f"
+        ):
             spare = map(space.from_numpy, np.nonzero(~is_own))
-            x[*(slice(None),) * axis, *spare] = math.nan  # type: ignore[index]
+            own.values[*(slice(None),) * axis, *spare] = math.nan
         elif not is_own.all():
-            own = space.from_numpy(is_own.reshape(is_own.shape + (1,) * len(tail)))
-            where = xp.broadcast_to(own, x.shape) if where is None else where & own  # type: ignore[union-attr]
-        asked = request._replace(axes=(axis + 1,), where=where, mask=mask)
-        return compute(lambda backend: backend.quantiles(space, x, asked)).result
+            where = space.from_numpy(is_own.reshape(is_own.shape + (1,) * len(tail)))
+            where = xp.broadcast_to(where, shape) if own.where is None else own.where & where
+            own = own._replace(where=where)
+        return space.compute(reduction, own).result
 
-    most = (space.viewed_at_once or _MOST_GATHERED) // max(1, math.prod(head + tail))
-    batches, leading = list(_batches(sizes, most)), request.q.shape + head
+    most = (space.viewed_at_once or _MAX_GATHERED) // max(1, math.prod(head + tail))
+    batches, leading = list(_batches(sizes, most)), plan.leading_shape + head
+    of_empty = space.from_numpy(np.zeros((), plan.dtype))
+    if plan.fills_empty:
+        of_empty = fill_value(space, plan.dtype, data)
     if space.assigns_by_index:
-        result = space.empty((*leading, count, *tail), request.dtype)
+        result = space.empty((*leading, count, *tail), plan.dtype)
         before = (slice(None),) * len(leading)
-        result[*before, space.from_numpy(np.flatnonzero(sizes == 0))] = filler(space, request)
+        space.put(result, (*before, space.from_numpy(np.flatnonzero(sizes == 0))), of_empty)
         for batch in batches:
-            result[*before, space.from_numpy(batch)] = reduced(batch)
+            space.put(result, (*before, space.from_numpy(batch)), reduced(batch))
         return result
-    blank = xp.broadcast_to(filler(space, request), (*leading, 1, *tail))
+    blank = xp.broadcast_to(of_empty, (*leading, 1, *tail))
     places, filled = np.zeros(count, np.intp), np.concatenate([np.empty(0, np.intp), *batches])
     places[filled] = 1 + np.arange(filled.size)
     return space.take(

@@ -1,17 +1,22 @@
-"""Quantiles of windows, from the best quantiles at hand, a box of results at a time."""
+"""Statistics of windows, from the best reductions at hand, a box of results at a time."""
 
 import math
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from nanstats._rules import dtypes
-from nanstats._rules.missing import filler
-from nanstats._rules.request import Compute, Request, Summary, Windows
+from nanstats._rules.backend import Executor
+from nanstats._rules.missing import fill_value, missing
+from nanstats._rules.over import Move, Reduce, Windows
+from nanstats._rules.plan import Data, Plan
 from nanstats._rules.space import HOST, AnyArray, Array, Space
+from nanstats._rules.statistics import COUNT, Accumulator, Output
 
 Box = tuple[range, ...]
-_MOST_COPIED = 2**22
+_MAX_COPIED = 2**22
 _LONGEST_VIEWED = 32  # Along a single axis, the CPU has a better method for longer windows.
 
 
@@ -61,58 +66,91 @@ def _padded(space: Space, x: AnyArray, box: Box, mode: str, constant: Array) -> 
     return x
 
 
-def _in_box(
-    space: Space, values: AnyArray, request: Request, placing: Windows, box: Box, compute: Compute
-) -> AnyArray:
-    xp, dtype, mode = space.xp, space.dtype_of(values), placing.mode
-    wider, crop = list(box), [slice(None)] * len(box)
-    for axis, size, before in zip(request.axes, placing.sizes, placing.before, strict=True):
+def _by_running_sums(space: Space, plan: Plan, size: int, data: Data) -> AnyArray:
+    """The sums, means or counts of the whole windows. Their time does not grow with the window.
+
+    A window is a suffix of one block and a prefix of the next, so nothing is subtracted.
+    """
+    xp, (axis,) = space.xp, plan.over.axes
+    wide = space.holdable(np.dtype(np.float64))
+
+    def sums(x: AnyArray) -> AnyArray:
+        x = xp.moveaxis(x, axis, -1)
+        *others, n = x.shape
+        padding = xp.zeros((*others, size - n % size), dtype=x.dtype, device=space.device)
+        blocks = xp.reshape(xp.concat([x, padding], axis=-1), (*others, n // size + 1, size))
+        suffixes = xp.flip(xp.cumulative_sum(xp.flip(blocks, axis=-1), axis=-1), axis=-1)
+        prefixes = xp.cumulative_sum(blocks, axis=-1, include_initial=True)[..., :size]
+        suffixes, prefixes = (xp.reshape(one, (*others, -1)) for one in (suffixes, prefixes))
+        return xp.moveaxis(suffixes[..., : n - size + 1] + prefixes[..., size : n + 1], -1, axis)
+
+    is_missing: AnyArray = missing(space, data)
+    result = counts = sums(space.cast(~is_missing, wide))
+    if plan.statistic.output is not Output.COUNT:
+        x = xp.where(is_missing, 0, space.cast(data.values, wide))
+        divisor = counts if plan.statistic.output is Output.MEAN else 1
+        result = sums(x) / divisor
+        if space.dtype_of(data.values).itemsize == wide.itemsize:  # The sums may have overflowed.
+            result = xp.where(xp.isfinite(result), result, sums(x * 2.0**-64) / divisor * 2.0**64)
+    return space.cast(xp.where(counts < plan.min_count, math.nan, result), plan.dtype)
+
+
+def _has_running_sums(plan: Plan, dtype: dtypes.DType) -> bool:
+    is_sum = plan.accumulator(dtype) in (Accumulator.SUM, Accumulator.INTEGER_SUM)
+    return isinstance(plan.over, Move) and is_sum and dtypes.kind(dtype) in "biuf"
+
+
+def _around(space: Space, over: Windows, data: Data, box: Box) -> Data:
+    """All that the windows of the box hold."""
+    values, dtype, wider = data.values, space.dtype_of(data.values), list(box)
+    for axis, size, before in zip(over.axes, over.sizes, over.before, strict=True):
         wider[axis] = range(box[axis].start - before, box[axis].stop - before + size - 1)
-        crop[axis] = slice(size - 1, None)
-    constant, where = placing.constant, request.where
+    constant, where = data.constant, data.where
     if constant is None:
-        constant = filler(HOST, request._replace(dtype=dtypes.selected_dtype(dtype)))
-        if mode == "constant" and where is None and not dtypes.has_nan(dtype):
-            where = xp.broadcast_to(space.from_numpy(np.array(True)), values.shape)
-    is_missing = placing.constant is None
-    x, where, mask = (
-        None if plane is None else _padded(space, plane, tuple(wider), mode, beyond)
-        for plane, beyond in [
-            (values, constant),
-            (where, np.array(not is_missing)),
-            (request.mask, np.array(is_missing)),
-        ]
+        constant = fill_value(HOST, dtypes.selected_dtype(dtype), data)
+        if over.mode == "constant" and where is None and not dtypes.has_nan(dtype):
+            where = space.xp.broadcast_to(space.from_numpy(np.array(True)), values.shape)
+
+    def padded(x: AnyArray | None, beyond: Any) -> Any:
+        return x if x is None else _padded(space, x, tuple(wider), over.mode, np.asarray(beyond))
+
+    return data._replace(
+        values=padded(values, constant),
+        where=padded(where, data.constant is not None),
+        mask=padded(data.mask, data.constant is None),
+        constant=None,
     )
-    asked = request._replace(where=where, mask=mask)
 
-    is_line = len(request.axes) == 1 and placing.sizes[0] > _LONGEST_VIEWED
-    if is_line and xp is np and not placing.is_moving:
-        moving = Windows(placing.sizes, (placing.sizes[0] - 1,), placing.least_count)
-        return compute(lambda b: b.windows(space, x, asked, moving, compute))[..., *crop]
-    for axis, size in zip(request.axes, placing.sizes, strict=True):
-        x, where, mask = (
-            p if p is None else space.windows(p, size, axis) for p in (x, where, mask)
-        )
-    axes = tuple(range(len(box), len(box) + len(request.axes)))
-    asked = asked._replace(axes=axes, where=where, mask=mask)
-    result = compute(lambda backend: backend.quantiles(space, x, asked)).result
-    if placing.least_count == 1:
+
+def _in_box(space: Executor, plan: Plan, over: Windows, data: Data, box: Box) -> AnyArray:
+    data, size = _around(space, over, data, box), over.sizes[0]
+    if _has_running_sums(plan, space.dtype_of(data.values)):
+        return _by_running_sums(space, plan, size, data)
+    is_long_line = len(over.axes) == 1 and size > _LONGEST_VIEWED
+    if is_long_line and space.xp is np and not isinstance(over, Move):
+        moving = plan._replace(over=Move(over.axes, over.sizes, (size - 1,), over.min_count))
+        after = (slice(None),) * (len(box) - 1 - over.axes[0])
+        return space.compute(moving, data).result[..., size - 1 :, *after]
+    for axis, size in zip(over.axes, over.sizes, strict=True):
+        data = data.changed(partial(space.windows, size=size, axis=axis))
+    each = Reduce(tuple(range(len(box), len(box) + len(over.axes))))
+    result = space.compute(plan._replace(over=each), data).result
+    if plan.min_count == 1 and plan._replace(over=each).fills_empty:
         return result
-    counting = Summary(axes, where, mask, request.nodata, False, np.dtype(np.intp), "count")
-    counts = compute(lambda backend: backend.summarise(space, x, counting)).result
-    return xp.where(counts < placing.least_count, filler(space, request), result)
+    counts = space.compute(Plan(COUNT, each, np.dtype(np.intp)), data).result
+    return space.xp.where(counts < plan.min_count, fill_value(space, plan.dtype, data), result)
 
 
-def windows(
-    space: Space, values: AnyArray, request: Request, placing: Windows, compute: Compute
-) -> AnyArray:
-    shape, dtype = tuple(values.shape), space.dtype_of(values)
-    by_axis = dict(zip(request.axes, placing.sizes, strict=True))
+@np.errstate(all="ignore")
+def compute(space: Executor, plan: Plan, over: Windows, data: Data) -> AnyArray:
+    shape, dtype = tuple(data.values.shape), space.dtype_of(data.values)
+    by_axis = dict(zip(over.axes, over.sizes, strict=True))
     sizes = tuple(by_axis.get(axis, 1) for axis in range(len(shape)))
-    is_copied = not (space.viewed_at_once and dtypes.has_keys(dtype) and request.q.dtype == float)
-    most = _MOST_COPIED if is_copied else space.viewed_at_once
-    result = space.empty(request.q.shape + shape, request.dtype)
+    is_viewed = space.viewed_at_once and dtypes.has_keys(dtype) and plan.quantiles.dtype == float
+    most = space.viewed_at_once if is_viewed else _MAX_COPIED
+    is_copied = not (is_viewed or _has_running_sums(plan, dtype))
+    result = space.empty(plan.leading_shape + shape, plan.dtype)
     for box in _boxes(tuple(map(range, shape)), sizes, most, is_copied) if 0 not in shape else ():
-        part = _in_box(space, values, request, placing, box, compute)
+        part = _in_box(space, plan, over, data, box)
         result = space.put(result, (..., *(slice(s.start, s.stop) for s in box)), part)
     return result

@@ -8,7 +8,6 @@ from nanstats._rules.limits import MAX_QUANTILES
 
 DType = np.dtype[Any]
 
-STATISTICS = ("count", "sum", "mean", "var", "std", "min", "max", "argmin", "argmax")
 _USER_DEFINED = 2
 
 
@@ -71,17 +70,6 @@ def real_dtype(dtype: DType) -> DType:
     return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
 
 
-def summary_dtype(statistic: str, values: DType) -> DType:
-    if statistic in ("count", "argmin", "argmax"):
-        return np.dtype(np.intp)
-    if statistic == "sum" and values.kind in "biu":
-        return np.dtype(np.uint64 if values.kind == "u" else np.int64)
-    if statistic in ("sum", "min", "max"):
-        return selected_dtype(values)
-    mean = interpolated_dtype(values, None)
-    return mean if statistic == "mean" else real_dtype(mean)
-
-
 def has_nan(dtype: DType) -> bool:
     """Whether the dtype has a NaN or a NaT."""
     return kind(dtype) in "fcmMO"
@@ -102,6 +90,11 @@ def has_keys(dtype: DType) -> bool:
     return kind(dtype) in "biufmM" and dtype.itemsize <= 8
 
 
+def is_wide_integer(dtype: DType) -> bool:
+    """Whether a double cannot hold all its numbers."""
+    return dtype.kind in "iu" and dtype.itemsize == 8
+
+
 def bits(scalar: Any) -> int:
     """The bytes of a native 0-d array, as an unsigned number."""
     return int(scalar.view(f"u{scalar.itemsize}"))
@@ -117,14 +110,3 @@ def _quick_result_dtypes() -> list[tuple[DType, DType, DType] | None]:
 
 # The rules above by type number: selected, interpolated by a weak q, and by a float64 q.
 QUICK_RESULT_DTYPES = _quick_result_dtypes()
-
-
-def _quick_summary_dtypes(values: DType) -> tuple[DType | None, ...]:
-    # Sums are made in pairs of doubles, which hold only narrower integers exactly.
-    is_wide = values.kind in "iu" and values.itemsize == 8
-    return tuple(
-        None if is_wide and one == "sum" else summary_dtype(one, values) for one in STATISTICS
-    )
-
-
-QUICK_SUMMARY_DTYPES = [row and _quick_summary_dtypes(row[0]) for row in QUICK_RESULT_DTYPES]

@@ -89,12 +89,6 @@ RULE void put(double x, Half* to) {
     to->bits = (bits >> 16 & 0x8000) | (size < 113 << 23 ? subnormal : normal);
 }
 
-// NumPy takes the root of a variance that is already rounded to the result's precision.
-RULE double root_of_variance(double variance, bool as_float) {
-    bool is_rounded = as_float && variance > 1e-30 && variance < 1e30;
-    return sqrt(is_rounded ? widen(narrow(variance)) : variance);
-}
-
 RULE bool is_finite(double x) { return fabs(x) < same_bits<double>(EXPONENT_BITS); }
 
 }  // namespace

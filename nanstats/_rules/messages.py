@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from nanstats._rules.statistics import Empty, Statistic
+
 IS_SILENT = ContextVar("is_silent", default=False)
 _GIVEN: ContextVar[set[str] | None] = ContextVar("given", default=None)
 BAD_WEIGHTS_MESSAGE = "Weights included NaN, inf or were all zero."
-_ALL_NAN = "All-NaN slice encountered"
-_ALL_NAT = "All-NaT slice encountered"
-_NO_FREEDOM = "Degrees of freedom <= 0 for slice."
-_OF_EMPTY = {"mean": "Mean of empty slice", "var": _NO_FREEDOM, "std": _NO_FREEDOM}
 
 
 @contextmanager
@@ -25,8 +23,8 @@ def warning_once() -> Iterator[None]:
         _GIVEN.reset(token)
 
 
-def warn_empty(message: str = _ALL_NAN) -> None:
-    """Warn of a slice without values, at the line that called nanstats."""
+def _warn(message: str) -> None:
+    """At the line that called nanstats."""
     given = _GIVEN.get()
     if IS_SILENT.get() or message in (given or ()):
         return
@@ -38,20 +36,16 @@ def warn_empty(message: str = _ALL_NAN) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
-def complain_of_empty(statistic: str, warns: bool = True, of_times: bool = False) -> None:
-    """As NumPy does."""
-    message = _OF_EMPTY.get(statistic, _ALL_NAT if of_times else _ALL_NAN)
-    if statistic in ("argmin", "argmax"):
+def complain_of_empty(statistic: Statistic, warns: bool = True, of_times: bool = False) -> None:
+    """Of a slice without values, as NumPy does."""
+    message = statistic.complaint.format("NaT" if of_times else "NaN")
+    if statistic.empty is Empty.ERROR:
         raise ValueError(message)
-    if warns and statistic not in ("count", "sum"):
-        warn_empty(message)
+    if warns and statistic.empty is Empty.MISSING:
+        _warn(message)
 
 
-def refuse_no_values(statistic: str, has_initial: bool) -> None:
-    """As NumPy does, for slices of length 0."""
-    if statistic in ("argmin", "argmax"):
-        raise ValueError(f"attempt to get {statistic} of an empty sequence")
-    if statistic in ("min", "max") and not has_initial:
-        raise ValueError(
-            f"zero-size array to reduction operation f{statistic} which has no identity"
-        )
+def refuse_no_values(statistic: Statistic, has_initial: bool) -> None:
+    """For slices of length 0."""
+    if statistic.refusal is not None and not has_initial:
+        raise ValueError(statistic.refusal)

@@ -4,28 +4,27 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from nanstats.gpu import extremes, linalg, order, summary
+from nanstats.gpu import linalg, pairwise, reductions
 from nanstats.gpu.launcher import Launcher, Location
-from nanstats.gpu.slices import Launched
 
 if TYPE_CHECKING:
     from nanstats.gpu.runtime import CudaDevice
 
-__all__ = ["Kernels", "Launched", "Location", "describe", "device", "is_installed"]
+__all__ = ["Kernels", "Location", "describe", "device", "is_installed"]
 
 
 class Kernels(Launcher):
     """The backend. What it declines is composed from these and the library's own operations."""
 
-    quantiles = order.quantiles
-    summarise = summary.summarise
-    extremes = extremes.extremes
+    compute = reductions.compute
+    accumulate = reductions.accumulate
+    pairwise = pairwise.pairwise
     determinants = linalg.determinants
 
     def _decline(self, *call: object) -> None:
         return None
 
-    fill = spread = robust = blank = windows = groups = _decline
+    fill = distribute = _decline
 
 
 @cache

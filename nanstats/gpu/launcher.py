@@ -41,9 +41,8 @@ class Device(Protocol):
 class Launcher(NamedTuple):
     device: Device
     locate: Callable[[AnyArray], Location]
-    """For the arrays of the library at hand."""
-    log: list[Any] | None = None
-    """Where reductions note what they have `Launched`."""
+    allocate: Callable[[tuple[int, ...], Any], AnyArray]
+    """Both are for the arrays of the library at hand."""
 
 
 @cache

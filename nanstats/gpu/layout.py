@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nanstats._rules.space import AnyArray, Space
-from nanstats.gpu.structs import MOST_AXES, Walk
+from nanstats.gpu.structs import MAX_AXES, Walk
 
 Ints = tuple[int, ...]
 
@@ -76,7 +76,7 @@ def layout_of(shape: Ints, planes: tuple[Ints, ...], axes: Ints, in_order: bool)
     slices = merged(kept, shape, planes)
     reduced = sorted(axes, reverse=True) if in_order else [axis for axis in order if axis in axes]
     positions = merged(reduced, shape, planes)
-    if max(len(slices), len(positions)) > MOST_AXES:
+    if max(len(slices), len(positions)) > MAX_AXES:
         return None
     across, along = (abs(group[0][1][0]) or math.inf for group in (slices, positions))
     walks = walk_of(slices), walk_of(positions)

@@ -6,7 +6,7 @@ from nanstats.gpu.launcher import Launcher, by_value, format_of
 from nanstats.gpu.layout import merged, walk_of
 from nanstats.gpu.sources import MATRIX_ORDERS, Kernel
 from nanstats.gpu.steps import ceil_div
-from nanstats.gpu.structs import MOST_AXES, Matrices, Numbers
+from nanstats.gpu.structs import MAX_AXES, Matrices, Numbers
 
 _THREADS = 128
 
@@ -16,7 +16,7 @@ def determinants(
 ) -> tuple[AnyArray, ...] | None:
     shape, given, (address, strides) = tuple(a.shape), space.dtype_of(a), launcher.locate(a)
     batch = merged(list(range(a.ndim - 3, -1, -1)), shape, (strides,))
-    if 0 in shape or shape[-1] > MATRIX_ORDERS[-1] or dtype.kind == "c" or len(batch) > MOST_AXES:
+    if 0 in shape or shape[-1] > MATRIX_ORDERS[-1] or dtype.kind == "c" or len(batch) > MAX_AXES:
         return None
     results = tuple(space.empty(shape[:-2], dtype) for _ in range(1 + as_logarithms))
     job = Matrices(

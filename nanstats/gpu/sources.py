@@ -3,6 +3,7 @@
 from importlib.resources import files
 from typing import NamedTuple
 
+_SHARED_WITH_CPU = ("formats", "quantile", "accumulators", "comparators", "product")
 _ORDER = ["job", "load", "finish", "team"]
 _FILES_BEFORE = {
     "sort_slices": [*_ORDER, "sort"],
@@ -10,7 +11,7 @@ _FILES_BEFORE = {
     "guess_intervals": [*_ORDER, "sort", "sieve"],
     "count_intervals": [*_ORDER, "sieve"],
     "narrow_intervals": [*_ORDER, "sieve"],
-    "summarise_slices": [*_ORDER, "partials"],
+    "accumulate_slices": [*_ORDER, "take"],
     "compare_packs": ["numbers", "pairs"],
     "compare_items": ["numbers", "pairs"],
     "factor_matrices": ["numbers"],
@@ -20,7 +21,7 @@ MATRIX_ORDERS = (2, 4, 8, 16, 32)
 
 def key_counts(name: str, item_bytes: int) -> range:
     """The numbers of keys for each thread that a reducing kernel is built with."""
-    if name == "summarise_slices":
+    if name == "accumulate_slices":
         return range(4, 17, 4 if item_bytes == 8 else 12)[:2]
     most = {"count_intervals": 8 if item_bytes == 8 else 16, "narrow_intervals": 4}.get(name, 32)
     return range({"sort_slices": 4, "select_slices": 20}.get(name, most), most + 1, 4)
@@ -40,7 +41,7 @@ class Kernel(NamedTuple):
     @property
     def code(self) -> str:
         """All in one text, because CuPy's cache does not look into included files."""
-        paths = [f"_rules/{part}.hpp" for part in ("formats", "quantile", "comparators", "product")]
+        paths = [f"_rules/{part}.hpp" for part in _SHARED_WITH_CPU]
         paths += [
             f"gpu/kernels/{part}.cu" for part in ("base", *_FILES_BEFORE[self.name], self.name)
         ]

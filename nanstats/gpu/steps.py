@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from nanstats._rules.dtypes import DType
 from nanstats.gpu.layout import Shape
 from nanstats.gpu.sources import Kernel
 from nanstats.gpu.structs import Launch
@@ -47,9 +48,18 @@ class Step(NamedTuple):
     launch: Launch
 
 
-class Plan(NamedTuple):
+class Schedule(NamedTuple):
     steps: list[Step]
     scratch_bytes: int
+
+
+class Jobs(NamedTuple):
+    """All that fills one result."""
+
+    each: list[tuple[bytes, Schedule]]
+    """A job without its addresses, and its launches."""
+    leading_shape: tuple[int, ...]
+    dtype: DType
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -61,7 +71,7 @@ def ceil_log2(n: int) -> int:
 
 
 class Task(NamedTuple):
-    """All that a plan depends on."""
+    """All that a schedule depends on."""
 
     shape: Shape
     item_bytes: int

@@ -4,10 +4,11 @@ from ctypes import Structure, c_double, c_int, c_int64, c_uint64
 from enum import IntEnum
 
 from nanstats._rules import methods
+from nanstats._rules.finish import Finish
 
-MOST_AXES = 8
-MOST_PLANES = 4
-MOST_QUANTILES = 128
+MAX_AXES = 8
+MAX_PLANES = 4
+MAX_QUANTILES = 128
 
 
 class Format(IntEnum):
@@ -26,9 +27,9 @@ class Walk(Structure):
     _fields_ = _fields(
         (c_int64, "size"),
         (c_int, "ndim"),
-        (c_int * MOST_AXES, "shift"),
-        (c_uint64 * MOST_AXES, "magic"),
-        (c_int64 * MOST_AXES * MOST_PLANES, "steps"),
+        (c_int * MAX_AXES, "shift"),
+        (c_uint64 * MAX_AXES, "magic"),
+        (c_int64 * MAX_AXES * MAX_PLANES, "steps"),
     )
 
 
@@ -45,12 +46,12 @@ class Job(Structure):
     _fields_ = _fields(
         (Source, "source"),
         (Method, "method"),
-        (c_uint64, "result is_empty scratch filler"),
+        (c_uint64, "result is_empty scratch fill_value"),
         (c_int64, "upper_offset"),
-        (c_double, "ddof"),
-        (c_int, "precision stored statistic median quantiles"),
-        (c_double * MOST_QUANTILES, "q"),
-        (c_int * MOST_QUANTILES, "rows"),
+        (Finish, "finish"),
+        (c_int, "precision stored accumulator gives_state median quantiles"),
+        (c_double * MAX_QUANTILES, "q"),
+        (c_int * MAX_QUANTILES, "rows"),
     )
 
 

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 import nanstats
 from nanstats._api.robust import ClippedStats
-from nanstats._rules.measures import OF_CLIPPED_STATISTICS, OF_SUMMARY, Measure
-from nanstats.xarray._variables import Labelled, Options, Statistic, apply, check_aligned, with_nan
+from nanstats.xarray._variables import Labelled, Method, Options, apply, check_aligned, with_nan
 
 Dims = Any
 """A name, several names, or None or `...` for all."""
@@ -54,32 +53,30 @@ class Accessor:
             raise ValueError(f"{argument} names a dimension twice: {dims}")
         return dims
 
-    def _reduce(self, statistic: Statistic, dim: Dims, options: Options, q: Any = None) -> Any:
+    def _reduce(self, method: Method, dim: Dims, options: Options, q: Any = None) -> Any:
         def placed(variable: xr.Variable, axes: tuple[int, ...]) -> Options:
             # Clipping treats `axis=None` differently from all axes by number, as astropy does.
             return {"axis": None if dim is None else axes}
 
-        return apply(self._labelled, statistic, self._dims(dim), options, placed, q)
+        return apply(self._labelled, method, self._dims(dim), options, placed, q)
 
     def _summarise(self, name: str, kinds: str | None, dim: Dims, options: Options) -> Labelled:
-        statistic = Statistic(name, getattr(nanstats, f"nan{name}"), kinds, (OF_SUMMARY[name],))
-        return self._reduce(statistic, dim, options)
+        method = Method(name, getattr(nanstats, f"nan{name}"), kinds)
+        return self._reduce(method, dim, options)
 
     def median(self, dim: Dims = None, *, skipna: bool | None = None, **options: Any) -> Labelled:
         """See `nanstats.nanmedian`; or with `skipna=False`, `nanstats.median`."""
-        skips = skipna is not False
-        function = nanstats.nanmedian if skips else nanstats.median
-        statistic = Statistic("median", function, _FOR_MEDIANS, skips_nan=skips)
-        return self._reduce(statistic, dim, options)
+        function = nanstats.nanmedian if skipna is not False else nanstats.median
+        method = Method("median", function, _FOR_MEDIANS)
+        return self._reduce(method, dim, options)
 
     def quantile(
         self, q: ArrayLike, dim: Dims = None, *, skipna: bool | None = None, **options: Any
     ) -> Labelled:
         """See `nanstats.nanquantile`. `q` becomes the coordinate `quantile`."""
-        skips = skipna is not False
-        function = nanstats.nanquantile if skips else nanstats.quantile
-        statistic = Statistic("quantile", function, _FOR_QUANTILES, skips_nan=skips)
-        return self._reduce(statistic, dim, options, _fractions(q))
+        function = nanstats.nanquantile if skipna is not False else nanstats.quantile
+        method = Method("quantile", function, _FOR_QUANTILES)
+        return self._reduce(method, dim, options, _fractions(q))
 
     def count(self, dim: Dims = None, **options: Any) -> Labelled:
         """See `nanstats.nancount`."""
@@ -119,32 +116,36 @@ class Accessor:
 
     def mad(self, dim: Dims = None, **options: Any) -> Labelled:
         """See `nanstats.nanmad`."""
-        statistic = Statistic("mad", nanstats.nanmad, _REALS, (Measure.SPREAD,))
-        return self._reduce(statistic, dim, options)
+        method = Method("mad", nanstats.nanmad, _REALS)
+        return self._reduce(method, dim, options)
 
     def sigma_clipped_stats(self, dim: Dims = None, **options: Any) -> ClippedStats:
         """See `nanstats.sigma_clipped_stats`."""
         function = nanstats.sigma_clipped_stats
-        statistic = Statistic("sigma_clipped_stats", function, _REALS, OF_CLIPPED_STATISTICS)
-        return ClippedStats(*self._reduce(statistic, dim, options))
+        method = Method("sigma_clipped_stats", function, _REALS)
+        return ClippedStats(*self._reduce(method, dim, options))
 
     def sigma_clip(self, dim: Dims = None, **options: Any) -> Labelled:
         """See `nanstats.sigma_clip`."""
-        statistic = Statistic("sigma_clip", nanstats.sigma_clip, _REALS, is_reduced=False)
-        return self._reduce(statistic, dim, options)
+        method = Method("sigma_clip", nanstats.sigma_clip, _REALS)
+        return self._reduce(method, dim, options)
 
     def _move(
         self, function: Callable[..., Any], dim: Any, window: int, options: Options, q: Any = None
     ) -> Labelled:
         kinds = _FOR_MEDIANS if q is None else _FOR_QUANTILES
-        statistic = Statistic(function.__name__, function, kinds, is_reduced=False)
+        method = Method(function.__name__, function, kinds)
 
         def placed(variable: xr.Variable, axes: tuple[int, ...]) -> Options:
             return {"axis": axes[0], "window": window}
 
         if not isinstance(dim, Hashable):
             raise TypeError(f"dim must be the name of one dimension, not {dim!r}")
-        return apply(self._labelled, statistic, self._dims([dim]), options, placed, q)
+        return apply(self._labelled, method, self._dims([dim]), options, placed, q)
+
+    def move_mean(self, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_mean`."""
+        return self._move(nanstats.move_mean, dim, window, options)
 
     def move_median(self, dim: Hashable, window: int, **options: Any) -> Labelled:
         """See `nanstats.move_median`."""
@@ -159,12 +160,12 @@ class Accessor:
         if not isinstance(size, Mapping):
             raise TypeError(f"size must map names of dimensions to integers, but is {size!r}")
         function = nanstats.nanmedian_filter
-        statistic = Statistic("median_filter", function, _FOR_MEDIANS, is_reduced=False)
+        method = Method("median_filter", function, _FOR_MEDIANS)
 
         def placed(variable: xr.Variable, axes: tuple[int, ...]) -> Options:
             return {"size": [size.get(dim, 1) for dim in variable.dims]}
 
-        return apply(self._labelled, statistic, self._dims(list(size), "size"), options, placed)
+        return apply(self._labelled, method, self._dims(list(size), "size"), options, placed)
 
     def _group(self, group: Any) -> xr.DataArray:
         if isinstance(group, xr.DataArray):
@@ -181,9 +182,7 @@ class Accessor:
         check_aligned(self._labelled, "group", found)
         return found
 
-    def _by_groups(
-        self, statistic: Statistic, group: Any, options: Options, q: Any = None
-    ) -> Labelled:
+    def _by_groups(self, method: Method, group: Any, options: Options, q: Any = None) -> Labelled:
         labelled, group = self._labelled, self._group(group)
         index = with_nan(group.variable).to_index()
         labels, values = index.factorize(sort=True)
@@ -196,17 +195,22 @@ class Accessor:
             return {"axis": axes[0], "labels": labels, "num_labels": len(values)}
 
         dims = self._dims(group.dims, "group")
-        return apply(labelled, statistic, dims, options, placed, q, groups)
+        return apply(labelled, method, dims, options, placed, q, groups)
 
     def group_median(self, group: Any, **options: Any) -> Labelled:
         """See `nanstats.group_nanmedian`. `group` is a DataArray, or a name like "time.day"."""
-        statistic = Statistic("group_median", nanstats.group_nanmedian, _FOR_MEDIANS)
-        return self._by_groups(statistic, group, options)
+        method = Method("group_median", nanstats.group_nanmedian, _FOR_MEDIANS)
+        return self._by_groups(method, group, options)
+
+    def group_sum(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nansum`, and `group_median`."""
+        method = Method("group_sum", nanstats.group_nansum, _NUMBERS + "m")
+        return self._by_groups(method, group, options)
 
     def group_quantile(self, group: Any, q: ArrayLike, **options: Any) -> Labelled:
         """See `nanstats.group_nanquantile`, and `group_median`."""
-        statistic = Statistic("group_quantile", nanstats.group_nanquantile, _FOR_QUANTILES)
-        return self._by_groups(statistic, group, options, _fractions(q))
+        method = Method("group_quantile", nanstats.group_nanquantile, _FOR_QUANTILES)
+        return self._by_groups(method, group, options, _fractions(q))
 
 
 xr.register_dataarray_accessor("nanstats")(Accessor)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
-from nanstats._rules.measures import Measure
+from nanstats._rules.statistics import Measure
 
 Attributes = dict[Hashable, Any]
 

@@ -1,7 +1,6 @@
 """One statistic of each variable of a DataArray or a Dataset, with their labels put back."""
 
 import datetime
-import inspect
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +11,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from nanstats._rules.measures import Measure
+from nanstats._dispatch.operation import OPERATIONS
+from nanstats._rules.over import Windows
+from nanstats._rules.statistics import Measure
 from nanstats.xarray import _conventions
 
 Labelled = Any
@@ -25,36 +26,43 @@ _REPLACED = {"a", "axis", "keepdims", "labels", "num_labels", "size", "q", "wind
 
 
 @dataclass(frozen=True)
-class Statistic:
+class Method:
     name: str
     """Of the accessor's method."""
     function: Callable[..., Any]
     kinds: str | None
     """Those of the dtypes that it applies to, with "O" for objects that are numbers or times.
     None stands for all."""
-    measures: tuple[Measure, ...] = (Measure.LEVEL,)
-    is_reduced: bool = True
-    skips_nan: bool = True
+
+    @property
+    def operation(self) -> Any:
+        return OPERATIONS[self.function.__name__]
+
+    @property
+    def measures(self) -> tuple[Measure, ...]:
+        measures: tuple[Measure, ...] = self.operation.statistic.measures
+        return measures
+
+    @property
+    def is_reduced(self) -> bool:
+        return not (
+            issubclass(self.operation.over, Windows) or self.operation.statistic.keeps_shape
+        )
 
     def applies_to(self, variable: xr.Variable) -> bool:
         if isinstance(variable.dtype, pd.CategoricalDtype):
             categories = variable.dtype.categories
             is_ranked = categories.is_monotonic_increasing or not variable.dtype.ordered
-            return self.name == "count" or (categories.dtype.kind in "iuf" and is_ranked)
+            return not self.operation.needs_order or (categories.dtype.kind in "iuf" and is_ranked)
         if self.kinds is None or variable.dtype.kind != "O":
             return self.kinds is None or variable.dtype.kind in self.kinds
         return "O" in self.kinds and (not variable.size or _is_number_or_time(variable))
 
     def check_keywords(self, options: Options) -> None:
-        known = _keywords_of(self.function)
+        known = set(self.operation.names) - _REPLACED
         if unknown := [name for name in options if name not in known]:
             offered = ", ".join(sorted({*known, "keep_attrs"}))
             raise TypeError(f"{self.name}() has no keyword {unknown[0]!r}; it takes {offered}")
-
-
-@cache
-def _keywords_of(function: Callable[..., Any]) -> set[str]:
-    return set(inspect.signature(function).parameters) - _REPLACED
 
 
 def _is_number_or_time(objects: xr.Variable) -> bool:
@@ -96,7 +104,7 @@ def _decoded(variable: xr.Variable, nodata: Any) -> xr.Variable:
 
 
 def _arguments(
-    statistic: Statistic, name: Hashable, variable: xr.Variable, options: Options
+    method: Method, name: Hashable, variable: xr.Variable, options: Options
 ) -> tuple[xr.Variable, Options]:
     """The values and the keywords of the function, with its arrays in the variable's axes."""
     options = dict(options)
@@ -111,7 +119,7 @@ def _arguments(
     fills = _conventions.fill_values(variable.attrs, variable.dtype)
     if "nodata" in options or not fills:
         return variable, options
-    if not statistic.skips_nan:
+    if not method.operation.skips_nan:
         return with_nan(variable), options
     options["nodata"] = fills[0]
     for fill in fills[1:]:
@@ -124,8 +132,8 @@ def _called(name: Hashable) -> str:
     return "the array" if name is None else f"the variable {name!r}"
 
 
-def _check_options(labelled: Labelled, statistic: Statistic, options: Options) -> None:
-    statistic.check_keywords(options)
+def _check_options(labelled: Labelled, method: Method, options: Options) -> None:
+    method.check_keywords(options)
     for name in (one for one in _BY_DIMENSION if options.get(one) is not None):
         if not isinstance(x := options[name], xr.DataArray):
             raise TypeError(f"{name} must be a DataArray, not {type(x).__name__}")
@@ -151,14 +159,14 @@ def _result_coords(labelled: Labelled, gone: list[Hashable], q: Any, groups: Any
 
 def apply(
     labelled: Labelled,
-    statistic: Statistic,
+    method: Method,
     dims: list[Hashable],
     options: Options,
     placed: Callable[[xr.Variable, tuple[int, ...]], Options],
     q: Any = None,
     groups: xr.DataArray | None = None,
 ) -> Any:
-    """One result for each of the statistic's measures, or the only one.
+    """One result for each of the method's measures, or the only one.
 
     `options` are the user's keywords. `placed` gives the others, from a variable and its axes.
     """
@@ -166,24 +174,24 @@ def apply(
     keep_attrs = options.pop("keep_attrs", None)
     if keep_attrs is None:
         keep_attrs = _keeps_attrs(xr.get_options()["keep_attrs"])
-    if options.pop("skipna", None) is False and statistic.skips_nan:
-        raise TypeError(f"skipna=False is offered by median and quantile, not by {statistic.name}")
-    _check_options(labelled, statistic, options)
-    gone = dims if statistic.is_reduced else []
+    if options.pop("skipna", None) is False and method.operation.skips_nan:
+        raise TypeError(f"skipna=False is offered by median and quantile, not by {method.name}")
+    _check_options(labelled, method, options)
+    gone = dims if method.is_reduced else []
     coords = _result_coords(labelled, gone, q, groups)
 
     def of_variable(name: Hashable, given: xr.Variable) -> list[xr.Variable]:
         own = options
         if dims and set(dims).isdisjoint(given.dims):  # These are meant for the other variables.
             own = {keyword: x for keyword, x in options.items() if keyword not in _BY_DIMENSION}
-        variable, keywords = _arguments(statistic, name, given, own)
+        variable, keywords = _arguments(method, name, given, own)
         keywords |= placed(variable, variable.get_axis_num([d for d in dims if d in given.dims]))
-        found = statistic.function(variable.data, **keywords, **({} if q is None else {"q": q}))
+        found = method.function(variable.data, **keywords, **({} if q is None else {"q": q}))
         kept: list[Hashable] = [] if q is None else ["quantile"] * q.ndim
         for dim in variable.dims:
             kept += getattr(groups, "dims", ()) if dim in gone else [dim]
         results = [xr.Variable(kept, x) for x in (found if isinstance(found, tuple) else [found])]
-        for result, measure in zip(results, statistic.measures, strict=True):
+        for result, measure in zip(results, method.measures, strict=True):
             attrs = _conventions.of_result(variable.attrs, measure, result.dtype)
             # Without its fill value, an empty slice of integers would pass for a number.
             result.attrs = attrs if keep_attrs else _conventions.only_fill_values(attrs)
@@ -191,24 +199,24 @@ def apply(
 
     if isinstance(labelled, xr.DataArray):
         name, variable = labelled.name, labelled.variable
-        if variable.dtype.kind != "O" and not statistic.applies_to(variable):
+        if variable.dtype.kind != "O" and not method.applies_to(variable):
             raise TypeError(
-                f"{statistic.name}() does not apply to {_called(name)}, of dtype {variable.dtype}"
+                f"{method.name}() does not apply to {_called(name)}, of dtype {variable.dtype}"
             )
         made = [xr.DataArray(x, coords, name=name) for x in of_variable(name, variable)]
         return made if len(made) > 1 else made[0]
 
     variables = {}
     # A variable without the dimensions has slices of one value, which is their own level and sum.
-    keeps_others = set(statistic.measures) <= {Measure.LEVEL, Measure.SUM}
+    keeps_others = set(method.measures) <= {Measure.LEVEL, Measure.SUM}
     for name, array in labelled.data_vars.items():
         if keeps_others and set(dims).isdisjoint(array.dims):
             variables[name] = [array.variable]
-        elif statistic.applies_to(array.variable):
+        elif method.applies_to(array.variable):
             variables[name] = of_variable(name, array.variable)
     attrs = labelled.attrs if keep_attrs else None
     sets = [
         xr.Dataset({name: found[i] for name, found in variables.items()}, coords, attrs)
-        for i in range(len(statistic.measures))
+        for i in range(len(method.measures))
     ]
     return sets if len(sets) > 1 else sets[0]

@@ -1,45 +1,63 @@
-"""Statistics whose partial results merge: counts, sums, moments and extrema."""
+"""Statistics whose states merge: counts, sums, moments and extremes."""
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, NAN, fabs
+from libc.math cimport NAN
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from nanstats._cy.core.arguments cimport (
-    Reduced, Run, plain_or_masked, run_plainly, set_plain_slices,
+    Places, Sliding, places_in, plain_array, plain_integer, plain_or_masked, run_plainly,
+    set_plain_slices, set_plain_windows,
 )
 from nanstats._cy.core.calls cimport run_tasks
-from nanstats._cy.core.doubles cimport make_doubles
-from nanstats._cy.core.formats cimport power_of_two, root_of_variance, same_bits
+from nanstats._cy.core.fetch cimport fetch_operand
+from nanstats._cy.core.formats cimport same_bits
 from nanstats._cy.core.integers cimport (
     Span, ceil_div, clamp, index_t, item_t, lane_t, part_of, round_up, wide_t,
 )
-from nanstats._cy.core.job cimport Job, set_slices
+from nanstats._cy.core.items cimport (
+    BOOL, FLOAT, TIME, UNSIGNED, Format, integers_to_doubles, make_doubles, make_integers,
+    make_native, set_format,
+)
+from nanstats._cy.core.job cimport Job, as_array, plan_alike, set_data
 from nanstats._cy.core.keys cimport (
-    BOOL, FLOAT, OPERANDS, UNSIGNED, VALUES, WHERE, Block, Source, Sweep, convert, decode_doubles,
-    decode_items, encode_row, exact_key_bytes, fetch, may_be_missing, operand_count,
+    MASK, VALUES, WHERE, Block, Source, Sweep, convert, describe, encode_row, exact_key_bytes,
+    fetch, is_one_array, may_be_missing, operand_count, top_is_ambiguous,
 )
-from nanstats._cy.core.layout cimport (
-    AxisOrder, Layout, Operand, interleaved, last_stride, offset_of,
-)
+from nanstats._cy.core.layout cimport Layout, Operand, interleaved, last_stride, offset_of
 from nanstats._cy.core.memory cimport (
     CACHE_LINE, Pool, allocate, allocate_zeros, odd_pitch, pool_with_reserve, release,
 )
-from nanstats._cy.core.prefetch cimport Lookahead, idle_lookahead, prefetch_block, prefetch_more
+from nanstats._cy.core.objects cimport bits_of, result_dtypes
+from nanstats._cy.core.prefetch cimport (
+    STINT, Lookahead, idle_lookahead, prefetch_block, prefetch_more,
+)
 from nanstats._cy.core.results cimport (
-    new_result, report_empty, set_result, store_floats, watch_empty_slices,
+    new_like, new_result, put_floats, set_result, watch_empty_slices,
 )
 from nanstats._cy.core.tasks cimport TaskQueue, advance, new_task_queue, upcoming
-from nanstats._cy.core.vectors cimport MAX_WORDS, VEC_BYTES, Vec, prefetch
-from nanstats._cy.threads cimport Tasks, atomic_set, begin_call
+from nanstats._cy.core.vectors cimport (
+    MAX_WORDS, VEC_BYTES, Mask, Vec, bit_cast, mask_cast, prefetch,
+)
+from nanstats._cy.threads cimport (
+    Tasks, Worker, atomic_get, atomic_set, begin_call, claim, stopped,
+)
 
 cnp.import_array()
 
+cdef cnp.dtype state_dtype = cnp.PyArray_DescrFromType(cnp.NPY_INT64)
+
 # Each file uses only those before it.
-include "summary.pxi"
+include "loops.pxi"
+include "job.pxi"
+include "samples.pxi"
+include "reader.pxi"
 include "moments.pxi"
 include "extrema.pxi"
 include "bare_extrema.pxi"
-include "summarise.pxi"
+include "slices.pxi"
+include "groups.pxi"
+include "windows.pxi"
+include "entry.pxi"
 include "shortcuts.pxi"

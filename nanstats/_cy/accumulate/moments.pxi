@@ -1,138 +1,122 @@
-# Counts, sums and variances of a block, in doubles whatever the dtype.
-
-cdef extern from *:
-    ctypedef long long wide_integer "__int128"
+# The states of plain sums and moments, for a block of floats. Two passes over it in the cache are
+# faster than taking one value after another.
 
 
-cdef inline Vec[int64_t] splat_real(double x) noexcept nogil:
-    return Vec[int64_t].splat(same_bits[int64_t](x))
+cdef inline Vec[double] numbers(Vec[double] x) noexcept nogil:
+    return Vec[double].splat(0).replace(x.is_number(), x)
 
 
-cdef inline Vec[int64_t] numbers(Vec[int64_t] x) noexcept nogil:
-    return Vec[int64_t].splat(0).replace(x.is_number(), x)
+cdef inline Vec[double] gaps_from(Vec[double] mean, Vec[double] x) noexcept nogil:
+    return Vec[double].splat(0).replace(x.is_number(), x - mean)
 
 
-cdef inline void column_moments(const Summary* s, Reader* r, const cython.floating* values,
-                                index_t row_bytes, index_t column_bytes, index_t columns,
-                                Partials to) noexcept nogil:
+cdef inline Vec[double] traces_of(Vec[double] squares, Vec[int64_t] gap_bits) noexcept nogil:
+    """Squares that may have vanished leave a trace. `gap_bits` has those of all the gaps."""
+    return Vec[double].splat(0).replace(
+        Vec[double].splat(LEAST_TAME_SQUARES).greater(squares)
+        & mask_cast[double](~(gap_bits << 1).equals(Vec[int64_t].splat(0))),
+        Vec[double].splat(TRACE))
+
+
+cdef inline void column_moments(const Accumulation* a, Reader* r, const cython.floating* values,
+                                index_t row_bytes, index_t columns, States to) noexcept nogil:
     """Two vectors of columns at a time. They overlap rather than reach past the last column."""
-    cdef index_t lanes = Vec[int64_t].lanes(), rows = r.positions.count, pair, i, k
+    cdef index_t rows = r.positions.count, pair, i, k
     cdef index_t[2] at
     # Adding integers to the bits of 2^52 adds them to its value.
-    cdef Vec[int64_t] zero = Vec[int64_t].splat(0), base = splat_real(2.0 ** 52)
-    cdef Vec[int64_t] x, mean, squares, divisor
-    cdef Vec[int64_t] count[2]
-    cdef Vec[int64_t] total[2]
-    cdef bint with_squares = s.statistic >= VAR
-    cdef const char* top = <const char*>values
-    for pair in range(ceil_div(columns, 2 * lanes)):
+    cdef Vec[double] zero = Vec[double].splat(0), base = Vec[double].splat(2.0 ** 52)
+    cdef Vec[double] x, count, divisor, mean, drift, squares
+    cdef Vec[int64_t] gap_bits
+    cdef Vec[int64_t] counted[2]
+    cdef Vec[double] total[2]
+    cdef bint with_squares = a.accumulator != SUM
+    for pair in range(ceil_div(columns, 2 * LANES)):
         for k in range(2):
-            at[k], count[k], total[k] = min((2 * pair + k) * lanes, columns - lanes), base, zero
+            at[k] = min((2 * pair + k) * LANES, columns - LANES)
+            counted[k], total[k] = bit_cast[int64_t](base), zero
         for i in range(rows):
             for k in range(2):
-                x = Vec[int64_t].load_reals(
-                    <const cython.floating*>(top + at[k] * column_bytes + i * row_bytes))
-                count[k], total[k] = count[k].count(x.is_number()), total[k].plus(numbers(x))
+                x = Vec[double].load(<cython.floating*>(<char*>(values + at[k]) + i * row_bytes))
+                counted[k], total[k] = counted[k].count(x.is_number()), total[k] + numbers(x)
         for k in range(2):
-            count[k], squares = count[k].minus(base), zero
+            count, drift = bit_cast[double](counted[k]) - base, zero
             if with_squares:
-                divisor = count[k].replace(count[k].equals(zero), splat_real(1))
-                mean, total[k] = total[k].over(divisor), zero
+                divisor = count.replace(count.equals(zero), Vec[double].splat(1))
+                mean, squares, gap_bits = total[k] / divisor, zero, Vec[int64_t].splat(0)
                 for i in range(rows):
-                    x = Vec[int64_t].load_reals(
-                        <const cython.floating*>(top + at[k] * column_bytes + i * row_bytes))
-                    x = zero.replace(x.is_number(), x.minus(mean))
-                    total[k], squares = total[k].plus(x), squares.plus(x.times(x))
-                x = total[k].over(divisor)
-                x.store(<int64_t*>to.drift + at[k])
-                total[k], squares = mean, squares.minus(total[k].times(x))
-            count[k].store(<int64_t*>to.count + at[k])
-            total[k].store(<int64_t*>to.first + at[k])
-            squares.store(<int64_t*>to.second + at[k])
+                    x = gaps_from(mean, Vec[double].load(
+                        <cython.floating*>(<char*>(values + at[k]) + i * row_bytes)))
+                    drift, squares = drift + x, squares + x * x
+                    if cython.floating is double:
+                        gap_bits = gap_bits | bit_cast[int64_t](x)
+                x, total[k] = drift, mean
+                drift = x / divisor
+                if cython.floating is double:
+                    (squares - x * drift + traces_of(squares, gap_bits)).store(
+                        reals_at(to, 3) + at[k])
+                else:
+                    (squares - x * drift).store(reals_at(to, 3) + at[k])
+            count.store(reals_at(to, 0) + at[k])
+            total[k].store(reals_at(to, 1) + at[k])
+            drift.store(reals_at(to, 2) + at[k])
         if pair % 2 == 0:
             prefetch_more(&r.ahead, 4 * rows)
 
 
-cdef inline void row_moments(const Summary* s, Reader* r, const cython.floating* values,
-                             Partials to, index_t at) noexcept nogil:
+cdef inline void row_moments(const Accumulation* a, const cython.floating* values, index_t n,
+                             States to) noexcept nogil:
     """The row is at least a vector long."""
-    cdef index_t lanes = Vec[int64_t].lanes(), n = r.positions.count, pairs = n // (2 * lanes), i
-    cdef Vec[int64_t] zero = Vec[int64_t].splat(0), nan = splat_real(NAN), x, y, mean
+    cdef index_t pairs = n // (2 * LANES), i
+    cdef Vec[double] nan = Vec[double].splat(NAN), x, y, mean, squares, other_squares
     # What is left after whole pairs of vectors: perhaps one more, and then part of one.
-    cdef Vec[int64_t] odd = Vec[int64_t].load_reals(values + (n & -lanes) - lanes) if (
-        n & lanes) else nan
-    cdef Vec[int64_t] rest = Vec[int64_t].load_reals(values + n - lanes).replace(
-        Vec[int64_t].splat(lanes - n % lanes).greater(Vec[int64_t].iota()), nan)
-    cdef Vec[int64_t] count = zero.count(odd.is_number())
-    cdef Vec[int64_t] other_count = zero.count(rest.is_number())
-    cdef Vec[int64_t] total = numbers(odd), other = numbers(rest), squares, other_squares
-    cdef double size, error
+    cdef Vec[double] odd = Vec[double].load(values + (n & -LANES) - LANES) if n & LANES else nan
+    cdef Vec[double] rest = Vec[double].load(values + n - LANES).replace(
+        Vec[int64_t].splat(LANES - n % LANES).greater(Vec[int64_t].iota()), nan)
+    cdef Vec[int64_t] counted = Vec[int64_t].splat(0).count(odd.is_number()), gap_bits
+    cdef Vec[int64_t] other_counted = Vec[int64_t].splat(0).count(rest.is_number())
+    cdef Vec[double] total = numbers(odd), other = numbers(rest)
+    cdef double count, center, gaps = 0, square_total = 0
     for i in range(pairs):
-        prefetch(<const char*>(values + 2 * i * lanes) + 4096)
+        prefetch(<const char*>(values + 2 * i * LANES) + 4096)
         if cython.floating is double:
-            prefetch(<const char*>(values + 2 * i * lanes) + 4096 + CACHE_LINE)
-        x = Vec[int64_t].load_reals(values + 2 * i * lanes)
-        y = Vec[int64_t].load_reals(values + (2 * i + 1) * lanes)
-        count, total = count.count(x.is_number()), total.plus(numbers(x))
-        other_count, other = other_count.count(y.is_number()), other.plus(numbers(y))
-    size = to.count[at] = (count + other_count).sum()
-    to.first[at], to.second[at], to.drift[at] = total.plus(other).real_sum(), 0, 0
-    if s.statistic < VAR or size == 0:
-        return
-    to.first[at] /= size
-    mean = splat_real(to.first[at])
-    total = zero.replace(odd.is_number(), odd.minus(mean))
-    other = zero.replace(rest.is_number(), rest.minus(mean))
-    squares, other_squares = total.times(total), other.times(other)
-    for i in range(pairs):
-        x = Vec[int64_t].load_reals(values + 2 * i * lanes)
-        y = Vec[int64_t].load_reals(values + (2 * i + 1) * lanes)
-        x = zero.replace(x.is_number(), x.minus(mean))
-        y = zero.replace(y.is_number(), y.minus(mean))
-        total, squares = total.plus(x), squares.plus(x.times(x))
-        other, other_squares = other.plus(y), other_squares.plus(y.times(y))
-    error = total.plus(other).real_sum()
-    to.drift[at] = error / size
-    to.second[at] = squares.plus(other_squares).real_sum() - error * (error / size)
+            prefetch(<const char*>(values + 2 * i * LANES) + 4096 + CACHE_LINE)
+        x = Vec[double].load(values + 2 * i * LANES)
+        y = Vec[double].load(values + (2 * i + 1) * LANES)
+        counted, total = counted.count(x.is_number()), total + numbers(x)
+        other_counted, other = other_counted.count(y.is_number()), other + numbers(y)
+    count, center = (counted + other_counted).sum(), (total + other).sum()
+    if a.accumulator != SUM and count:
+        center /= count
+        mean = Vec[double].splat(center)
+        total, other = gaps_from(mean, odd), gaps_from(mean, rest)
+        squares, other_squares = total * total, other * other
+        gap_bits = bit_cast[int64_t](total) | bit_cast[int64_t](other)
+        for i in range(pairs):
+            x = gaps_from(mean, Vec[double].load(values + 2 * i * LANES))
+            y = gaps_from(mean, Vec[double].load(values + (2 * i + 1) * LANES))
+            total, squares = total + x, squares + x * x
+            other, other_squares = other + y, other_squares + y * y
+            if cython.floating is double:
+                gap_bits = gap_bits | bit_cast[int64_t](x) | bit_cast[int64_t](y)
+        gaps, square_total = (total + other).sum(), (squares + other_squares).sum()
+        if square_total < LEAST_TAME_SQUARES:
+            square_total += traces_of(squares + other_squares, gap_bits).sum()
+        square_total -= gaps * (gaps / count)
+        gaps /= count
+    reals_at(to, 0)[0], reals_at(to, 1)[0] = count, center
+    reals_at(to, 2)[0], reals_at(to, 3)[0] = gaps, square_total
 
 
-cdef void keys_as_doubles(const Summary* s, const int64_t* keys, index_t count,
-                          double* values) noexcept nogil:
-    """No valid value has the top key here: 64-bit integers come only without missing ones."""
-    cdef int64_t top = Vec[int64_t].top()
-    cdef double unit = s.unit
+cdef void moments_in_place(const Accumulation* a, Reader* r, const cython.floating* values,
+                           States to) noexcept nogil:
+    cdef const Operand* operand = &a.source.operands[VALUES]
     cdef index_t i
-    decode_doubles(&s.job.source, keys, count, values)
-    for i in range(count if s.has_missing else 0):
-        values[i] = values[i] * unit + (NAN if keys[i] == top else 0)
-
-
-cdef void row_as_doubles(const Source* source, const Block* block, index_t row,
-                         index_t count) noexcept nogil:
-    """In place, in a row that was not borrowed. What is left out becomes NaN."""
-    cdef int64_t* values = <int64_t*>(block.operands[VALUES] + row * block.pitch[VALUES])
-    cdef const int64_t* flags
-    cdef int64_t nan = same_bits[int64_t](<double>NAN)
-    cdef index_t role, i
-    make_doubles(source, values, count)
-    for role in range(WHERE, OPERANDS):
-        if block.operands[role] != NULL:
-            flags = <const int64_t*>(block.operands[role] + row * block.pitch[role])
-            for i in range(count):
-                values[i] = nan if (flags[i] == 0) == (role == WHERE) else values[i]
-
-
-cdef void moments_in_place(const Summary* s, Reader* r, const cython.floating* values,
-                           Partials to) noexcept nogil:
-    cdef const Operand* operand = &s.job.source.operands[VALUES]
-    cdef index_t lanes = Vec[int64_t].lanes(), i
-    if s.by_columns:
-        column_moments(s, r, values, operand.positions.strides[0], sizeof(cython.floating),
-                       max(r.slices.count, lanes), to)
+    if a.by_columns:
+        column_moments(a, r, values, operand.positions.strides[0], max(r.slices.count, LANES), to)
         return
     for i in range(r.slices.count):
-        row_moments(s, r, <const cython.floating*>(
-            <const char*>values + i * last_stride(&operand.slices)), to, i)
+        row_moments(a, <const cython.floating*>(<char*>values + i * last_stride(&operand.slices)),
+                    r.positions.count, states_from(to, i))
 
 
 cdef inline bint lies_evenly(const Layout* layout, Span span) noexcept nogil:
@@ -140,111 +124,32 @@ cdef inline bint lies_evenly(const Layout* layout, Span span) noexcept nogil:
                                 <= layout.shape[layout.ndim - 1])
 
 
-cdef void block_moments(const Summary* s, Reader* r, Partials to) noexcept nogil:
-    cdef const Source* source = &s.job.source
+cdef inline bint are_bare_floats(const Accumulation* a) noexcept nogil:
+    """Whether blocks may be read where they lie."""
+    cdef const Source* source = &a.source
     cdef const Operand* operand = &source.operands[VALUES]
-    cdef index_t lanes = Vec[int64_t].lanes(), n = r.positions.count, i
-    cdef index_t runs = ceil_div(r.slices.count, lanes)
-    cdef bint is_bare = (not source.has_nodata and s.unit == 1
-                         and not (source.kind == FLOAT and source.bits == 16))
-    cdef const Layout* fastest = &operand.slices if s.by_columns else &operand.positions
-    cdef const char* start = (operand.data + offset_of(&operand.slices, r.slices.start)
-                              + r.positions.start * operand.positions.strides[0])
+    cdef const Layout* fastest = &operand.slices if a.by_columns else &operand.positions
+    return (source.kind == FLOAT and source.bits >= 32 and is_bare(source) and not a.other_part
+            and last_stride(fastest) == operand.itemsize)
+
+
+cdef void block_moments(const Accumulation* a, Reader* r, States to) noexcept nogil:
+    cdef const Operand* operand = &a.source.operands[VALUES]
+    cdef index_t stride = operand.positions.strides[0], i
+    cdef index_t offset = offset_of(&operand.slices, r.slices.start) + r.positions.start * stride
     # A row shorter than a vector may take in whatever follows, as long as that is in the array.
-    cdef index_t reach = max(0, (n - 1) * operand.positions.strides[0]) + lanes * operand.itemsize
-    cdef int64_t[MAX_COLUMNS] counts
-    cdef Block block
-    block.ahead = &r.ahead
-    if (is_bare and operand_count(source) == 1 and source.kind == FLOAT and not source.swapped
-            and operand.positions.ndim == 1
-            and last_stride(fastest) == operand.itemsize and lies_evenly(&operand.slices, r.slices)
-            and not (s.by_columns and reach > operand.end - start)):
-        if source.bits == 32:
-            moments_in_place(s, r, <const float*>start, to)
+    cdef index_t reach = max(0, (r.positions.count - 1) * stride) + LANES * operand.itemsize
+    if (are_bare_floats(a) and lies_evenly(&operand.slices, r.slices)
+            and not (a.by_columns and offset + reach > operand.end - operand.data)):
+        if operand.itemsize == 4:
+            moments_in_place(a, r, <const float*>(operand.data + offset), to)
         else:
-            moments_in_place(s, r, <const double*>start, to)
-    elif s.by_columns:
-        fetch(&block, source, True, r.positions, r.slices, False, <int64_t*>r.panel, r.pitch)
-        if is_bare:
-            for i in range(n):
-                row_as_doubles(source, &block, i, runs * lanes)
-            column_moments(s, r, <double*>r.panel, r.pitch * sizeof(double), sizeof(double),
-                           runs * lanes, to)
-        else:
-            convert(source, &block, Sweep(0, 0, True, n, runs), <int64_t*>r.keys, <int64_t*>counts)
-            keys_as_doubles(s, <int64_t*>r.keys, runs * n * lanes, r.values)
-            column_moments(s, r, r.values, VEC_BYTES, n * sizeof(double), runs * lanes, to)
+            moments_in_place(a, r, <const double*>(operand.data + offset), to)
+    elif a.by_columns:
+        read_block(a, r, 0)
+        column_moments(a, r, <double*>r.samples.bits, r.samples.pitch * sizeof(double),
+                       round_up(r.slices.count, LANES), to)
     else:
         for i in range(r.slices.count):
-            fetch(&block, source, False, Span(r.slices.start + i, 1), r.positions, not is_bare,
-                  <int64_t*>r.panel, r.pitch)
-            if is_bare:
-                row_as_doubles(source, &block, 0, n)
-            else:
-                encode_row(source, &block, 0, n, <int64_t*>r.keys)
-                keys_as_doubles(s, <int64_t*>r.keys, n, r.values)
-            row_moments(s, r, <double*>r.panel if is_bare else r.values, to, i)
-
-
-cdef void merge_moments(const Summary* s, Partials all, Partials more, index_t n) noexcept nogil:
-    cdef index_t lanes = Vec[int64_t].lanes(), at = 0
-    cdef Vec[int64_t] zero = Vec[int64_t].splat(0), a, b, count, added, total, gap, share
-    cdef Vec[int64_t] second, drift
-    while at < n:
-        a, b = Vec[int64_t].load(all.first + at), Vec[int64_t].load(more.first + at)
-        count, added = Vec[int64_t].load(all.count + at), Vec[int64_t].load(more.count + at)
-        second = Vec[int64_t].load(all.second + at).plus(Vec[int64_t].load(more.second + at))
-        if s.statistic < VAR:  # Knuth's two-sum.
-            total = a.plus(b)
-            gap = total.minus(a)
-            second = second.plus(a.minus(total.minus(gap)).plus(b.minus(gap)))
-        else:  # The update of Chan, Golub and LeVeque.
-            share = added.over(count.plus(added)).replace(added.equals(zero), zero)
-            total, drift = a.replace(count.equals(zero), b), Vec[int64_t].load(all.drift + at)
-            gap = b.minus(total).plus(Vec[int64_t].load(more.drift + at).minus(drift))
-            drift.plus(gap.times(share)).store(<int64_t*>all.drift + at)
-            second = second.plus(gap.times(share).times(count).times(gap))
-        count.plus(added).store(<int64_t*>all.count + at)
-        total.store(<int64_t*>all.first + at)
-        second.store(<int64_t*>all.second + at)
-        at += lanes
-
-
-cdef void finish_moments(Summary* s, Span slices, Partials all) noexcept nogil:
-    cdef double* count = all.count
-    cdef double* results = all.first
-    cdef double* second = all.second
-    cdef int64_t* integers = <int64_t*>s.job.result + slices.start
-    cdef double ddof = s.ddof, unit = s.unit
-    cdef bint rounds_variance = s.job.result_bits == 32 and unit == 1
-    cdef index_t n = slices.count, overflows = 0, i
-    if s.statistic == TALLY:
-        for i in range(n):
-            integers[i] = <int64_t>count[i]
-        return
-    if not s.result_is_float:
-        for i in range(n):  # Both are whole numbers, and the sum wraps as NumPy's does.
-            integers[i] = <int64_t>(<wide_integer>results[i] + <wide_integer>second[i]) if fabs(
-                results[i]) > 4e18 else <int64_t>results[i] + <int64_t>second[i]
-        report_empty(&s.job, slices, count)
-        return
-    if s.statistic < VAR:
-        for i in range(n):
-            results[i] += second[i] if fabs(results[i]) < INFINITY else 0
-        for i in range(n if s.statistic == MEAN else 0):
-            results[i] /= count[i]
-    else:
-        for i in range(n):
-            count[i] = count[i] - ddof if (count[i] > ddof) & (count[i] > 0) else 0
-        for i in range(n):
-            results[i] = (0 if second[i] < 0 else second[i]) / count[i] + (0 if count[i] else NAN)
-        for i in range(n if s.statistic == STD else 0):
-            results[i] = root_of_variance(results[i], rounds_variance)
-    for i in range(n if s.job.source.bits == 64 else 0):
-        overflows += (count[i] > 0) & (not fabs(results[i]) < INFINITY)
-    if overflows:
-        atomic_set(&s.overflowed, True)
-    for i in range(n if unit != 1 else 0):
-        results[i] = results[i] / unit / (unit if s.statistic == VAR else 1)
-    store_floats(&s.job, 0, slices, results)
-    report_empty(&s.job, slices, count)
+            read_block(a, r, i)
+            row_moments(a, <double*>r.samples.bits, r.positions.count, states_from(to, i))

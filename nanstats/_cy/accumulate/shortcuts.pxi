@@ -1,32 +1,79 @@
-# The shortcut for small, plain calls. It returns None for any other, before it does any work.
+# The shortcuts. Each returns None for whatever is not plainly valid, before it does any work.
 
-from nanstats._rules.dtypes import QUICK_SUMMARY_DTYPES
 from nanstats._rules.messages import complain_of_empty
+from nanstats._rules.statistics import Empty
 
-cdef list summary_dtypes = QUICK_SUMMARY_DTYPES
+
+# What a statistic does with the values of one dtype.
+cdef class Recipe:
+    cdef int accumulator
+    cdef Finish finish
+    cdef cnp.dtype dtype
+
+    def __init__(self, part):
+        cdef bytes finish = bytes(part.finish)
+        self.accumulator, self.dtype = part.accumulator, part.dtype
+        self.finish = (<const Finish*><const char*>finish)[0]
 
 
-def quick_summary(a, str statistic, axis, keepdims, where, ddof, /):
-    cdef Summary s
-    cdef Reduced r
-    cdef cnp.ndarray values = plain_or_masked(a)
-    cdef tuple dtypes
-    cdef bint is_float
-    if values is None or cnp.PyArray_TYPE(values) >= len(summary_dtypes) or type(ddof) is not int:
+cdef inline Recipe recipe_for(cnp.ndarray values, list recipes, part_for):
+    """None to decline. `recipes` are by type number, and are made when first needed."""
+    if values is None or cnp.PyArray_TYPE(values) >= len(recipes):
         return None
-    dtypes, is_float = <tuple>summary_dtypes[cnp.PyArray_TYPE(values)], values.descr.kind == b"f"
-    s.statistic, s.ddof = statistic_numbers[statistic], ddof
-    if dtypes is None or dtypes[s.statistic] is None or not set_plain_slices(
-        &s.job, &r, values, axis, keepdims, where, None, is_float, s.statistic >= ARGMIN
-    ):
-        return None
-    if not is_float and operand_count(&s.job.source) > 1 and s.job.source.bits == 64:
-        return None  # No key is left for a missing value.
-    if (s.statistic == TALLY and not may_be_missing(&s.job.source)
-            and cnp.PyArray_SIZE(values) > 1 << 17):
-        return None  # Nothing need be read.
-    result = run_plainly(<Run>run_summary, &s.job, &r, values, <cnp.dtype>dtypes[s.statistic], -1,
-                         s.statistic != TALLY)
-    if s.job.any_empty:
-        complain_of_empty(statistic)
-    return result
+    cdef int number = cnp.PyArray_TYPE(values)
+    if recipes[number] is None and result_dtypes[number] is not None:
+        recipes[number] = Recipe(part_for(result_dtypes[number][0]))
+    return <Recipe>recipes[number]
+
+
+cdef int run_slices(Job* job) except -1:
+    return run_engine(<Accumulation*>job, reduce_slices)
+
+
+def reduction_shortcut(statistic, tuple names, part_for):
+    """`part_for` gives the `Part` of a call without options, for a dtype."""
+    cdef Places at = places_in(names, ("ddof",))
+    cdef int ddof_at = names.index("ddof") if "ddof" in names else 0
+    cdef bint keeps_mask = statistic.empty is not Empty.COUNTED
+    cdef list recipes = [None] * len(result_dtypes)
+
+    def shortcut(tuple arguments, /):
+        cdef Accumulation a
+        cdef cnp.ndarray values = plain_or_masked(arguments[0])
+        cdef Recipe recipe = recipe_for(values, recipes, part_for)
+        cdef index_t ddof = plain_integer(arguments[ddof_at]) if ddof_at else 0
+        if recipe is None or ddof < 0:
+            return None
+        cdef bint marks_empty = recipe.dtype.kind == b"f" or not recipe.finish.fills_empty
+        if not set_plain_slices(&a, values, arguments, &at, marks_empty,
+                                recipe.finish.output == POSITION):
+            return None
+        if (recipe.finish.output == COUNT and not may_be_missing(&a.source)
+                and cnp.PyArray_SIZE(values) > 1 << 17):
+            return None  # Nothing need be read.
+        set_accumulator(&a, recipe.accumulator, &recipe.finish)
+        a.ending.finish.ddof, a.ending.finish.min_count = ddof, ddof + 1.0
+        result = run_plainly(run_slices, &a, values, recipe.dtype, -1, keeps_mask)
+        if a.any_empty:
+            complain_of_empty(statistic)
+        return result
+
+    return shortcut
+
+
+def moving_shortcut(part_for):
+    cdef list recipes = [None] * len(result_dtypes)
+
+    def shortcut(tuple arguments, /):
+        cdef Moving m
+        cdef cnp.ndarray values = plain_array(arguments[0]), result
+        cdef Recipe recipe = recipe_for(values, recipes, part_for)
+        if recipe is None or not set_plain_windows(&m, &m.sliding, values, arguments):
+            return None
+        set_accumulator(&m, recipe.accumulator, &recipe.finish)
+        m.ending.finish.min_count = m.sliding.min_count
+        result = new_like(values, recipe.dtype)
+        run_moving(&m, result)
+        return result
+
+    return shortcut

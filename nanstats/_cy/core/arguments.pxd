@@ -1,4 +1,5 @@
-# Reads the arguments of the shortcuts. These take only what is plainly valid, and decline the rest.
+# Reads the arguments of the shortcuts, which spare small calls the validation in Python.
+# A shortcut gets a tuple of all the arguments. It gives None unless the call is plainly valid.
 
 cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongAndOverflow
@@ -6,24 +7,44 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from nanstats._cy.core.chunks cimport Chunk, Chunks
 from nanstats._cy.core.integers cimport Span, index_t
+from nanstats._cy.core.items cimport SIGNED, UNSIGNED
 from nanstats._cy.core.job cimport Job, set_values
-from nanstats._cy.core.keys cimport MASK, SIGNED, UNSIGNED, VALUES, Source
-from nanstats._cy.core.layout cimport AxisOrder, Operand
+from nanstats._cy.core.keys cimport MASK, VALUES, Source
+from nanstats._cy.core.layout cimport Operand
 from nanstats._cy.core.objects cimport (
     array_type, as_masked, get_mask, masked_type, no_mask, result_dtypes, table_type,
 )
 from nanstats._cy.core.results cimport new_result, set_result, watch_empty_slices
-from nanstats._cy.core.vectors cimport Vec
+from nanstats._cy.core.vectors cimport Vec, trailing_zeros
 
 cdef extern from *:
     object PyArray_Scalar(void* data, cnp.dtype descr, void* base)
 
 ctypedef int (*Run)(Job* job) except -1
 
-cdef struct Reduced:
-    AxisOrder kept
-    uint64_t axes
-    bint keeps_axes
+cdef struct Sliding:
+    index_t window, before, min_count
+
+# The places of a reduction's arguments in its tuple.
+cdef struct Places:
+    int axis, keepdims, where, nodata
+    uint64_t unread  # A bit for each argument that must be None.
+
+
+cdef inline Places places_in(tuple names, tuple also_read) except *:
+    cdef Places places = Places(names.index("axis"), names.index("keepdims"), names.index("where"),
+                                names.index("nodata"), 0)
+    cdef int place
+    for place, name in enumerate(names):
+        if place and name not in ("axis", "keepdims", "where", "nodata", *also_read):
+            places.unread |= 1ULL << place
+    return places
+
+
+cdef inline bint are_none(tuple arguments, uint64_t places) noexcept:
+    while places and arguments[trailing_zeros(places)] is None:
+        places &= places - 1
+    return not places
 
 
 cdef inline cnp.ndarray __fastcall plain_array(a):
@@ -118,45 +139,62 @@ cdef inline bint set_integer_nodata(Source* source, nodata) noexcept:
     cdef int overflow = 1
     cdef long value = PyLong_AsLongAndOverflow(nodata, &overflow) if type(nodata) is int else 0
     cdef long beyond = value >> (source.bits - 1)
-    source.has_nodata, source.nodata = True, value
+    source.has_nodata, source.nodata = True, value & (~0ULL >> (64 - source.bits))
     return not overflow and (source.kind == SIGNED and beyond in (-1, 0)
                              or source.kind == UNSIGNED and beyond in (0, 1))
 
 
-cdef inline int __fastcall set_plain_slices(Job* job, Reduced* r, cnp.ndarray values, axis,
-                                            keepdims, where, nodata, bint holds_nan,
+cdef inline int __fastcall set_plain_slices(Job* job, cnp.ndarray values, tuple arguments,
+                                            const Places* at, bint marks_empty,
                                             bint in_order) except -1:
-    """0 to decline. `holds_nan` tells whether the result can mark an empty slice."""
+    """0 to decline. `marks_empty` tells whether an empty slice needs no help to get its result."""
     cdef cnp.ndarray mask = None
-    r.axes = axis_bits(axis, cnp.PyArray_NDIM(values))
-    r.keeps_axes = keepdims is True and cnp.PyArray_NDIM(values) > 0
-    if r.axes == 0 or type(keepdims) is not bool:
+    cdef uint64_t axes = axis_bits(arguments[at.axis], cnp.PyArray_NDIM(values))
+    keepdims, where, nodata = arguments[at.keepdims], arguments[at.where], arguments[at.nodata]
+    if axes == 0 or type(keepdims) is not bool or not are_none(arguments, at.unread):
         return False
-    if where is not True and not (holds_nan and is_full_mask(where, values)):
+    if where is not True and not (marks_empty and is_full_mask(where, values)):
         return False
     if type(values) is masked_type and (given := get_mask(values)) is not no_mask:
         if not is_full_mask(given, values):
             return False
         mask = <cnp.ndarray>given
-    set_values(job, &r.kept, values, r.axes, None if where is True else <cnp.ndarray>where, mask,
-               in_order)
+    set_values(job, values, axes, None if where is True else <cnp.ndarray>where, mask, in_order)
+    job.keeps_axes = keepdims is True and cnp.PyArray_NDIM(values) > 0
     return job.slices and job.length and (nodata is None or set_integer_nodata(&job.source, nodata))
 
 
-cdef inline object __fastcall run_plainly(Run run, Job* job, const Reduced* r, cnp.ndarray values,
-                                          cnp.dtype dtype, index_t rows, bint keeps_mask=True):
+cdef inline int __fastcall set_plain_windows(Job* job, Sliding* sliding, cnp.ndarray values,
+                                             tuple arguments) except -1:
+    """0 to decline."""
+    _, window, min_count, axis, center, where, nodata = arguments
+    cdef uint64_t axes = axis_bit(axis, cnp.PyArray_NDIM(values))
+    if not (axes and cnp.PyArray_ISONESEGMENT(values) and type(center) is bool and where is True
+            and nodata is None):
+        return False
+    sliding.window = plain_integer(window)
+    sliding.min_count = sliding.window if min_count is None else plain_integer(min_count)
+    set_values(job, values, axes, None, None, True)
+    if not (job.slices and 1 <= sliding.min_count <= sliding.window <= min(job.length, 1 << 20)):
+        return False
+    sliding.before = sliding.window // 2 if center else sliding.window - 1
+    return True
+
+
+cdef inline object __fastcall run_plainly(Run run, Job* job, cnp.ndarray values, cnp.dtype dtype,
+                                          index_t rows, bint keeps_mask):
     """Afterwards, `any_empty` tells whether there is an empty slice that no mask shows."""
     cdef cnp.ndarray result, is_empty = None
     cdef uint64_t scalar
     keeps_mask &= type(values) is masked_type
-    if not (r.kept.count or rows >= 0 or r.keeps_axes or keeps_mask):
+    if not (job.kept.count or rows >= 0 or job.keeps_axes or keeps_mask):
         set_result(job, dtype, <char*>&scalar)
         run(job)
         return PyArray_Scalar(&scalar, dtype, NULL)
-    result = new_result(dtype, rows, values, &r.kept, r.axes, r.keeps_axes)
+    result = new_result(job, dtype, rows, values)
     set_result(job, dtype, cnp.PyArray_BYTES(result))
     if keeps_mask:
-        is_empty = watch_empty_slices(job, values, &r.kept, r.axes, r.keeps_axes)
+        is_empty = watch_empty_slices(job, -1, values)
     run(job)
     if not keeps_mask:
         return result

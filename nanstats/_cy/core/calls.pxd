@@ -20,12 +20,17 @@ cdef inline int __fastcall conclude(Call* call) except -1:
     return 0
 
 
-cdef inline int __fastcall run_tasks(Call* call, double seconds, index_t count, Worker worker,
-                                     void* work) except -1:
+cdef inline int __fastcall run_tasks_on(int threads, Call* call, double seconds, index_t count,
+                                        Worker worker, void* work) except -1:
     """Share out the tasks of a call that was begun for `seconds` of work, and conclude it."""
     if seconds < SECONDS_WITH_GIL:
-        share_out(call, call.threads, count, worker, work)
+        share_out(call, threads, count, worker, work)
     else:
         with nogil:
-            share_out(call, call.threads, count, worker, work)
+            share_out(call, threads, count, worker, work)
     return conclude(call)
+
+
+cdef inline int run_tasks(Call* call, double seconds, index_t count, Worker worker,
+                          void* work) except -1:
+    return run_tasks_on(call.threads, call, seconds, count, worker, work)

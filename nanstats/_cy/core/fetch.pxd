@@ -22,15 +22,19 @@ cdef inline item_t read_item(const item_t* address) noexcept nogil:
     return item
 
 
-cdef inline void copy_singly(const item_t* data, Rectangle r, key_t* to,
+cdef inline void copy_spaced(const item_t* data, Rectangle r, index_t stride, key_t* to,
                              index_t pitch) noexcept nogil:
     cdef index_t row, column
     cdef const char* line
     for row in range(r.rows):
         line = r.data + row * r.row_stride
         for column in range(r.columns):
-            to[row * pitch + column] = <key_t>read_item(
-                <const item_t*>(line + column * r.column_stride))
+            to[row * pitch + column] = <key_t>read_item(<const item_t*>(line + column * stride))
+
+
+cdef inline void copy_singly(const item_t* data, Rectangle r, key_t* to,
+                             index_t pitch) noexcept nogil:
+    copy_spaced(data, r, r.column_stride, to, pitch)
 
 
 cdef inline void copy_rows(const item_t* end, Rectangle r, key_t* to,
@@ -105,6 +109,10 @@ cdef inline void __fastcall fetch_items(const item_t* end, const char* data, con
                     copy_rows(end, r, to + row * pitch + column, pitch)
                 elif r.row_stride == sizeof(item_t) and r.columns >= Vec[key_t].lanes():
                     copy_transposed(end, r, to + row * pitch + column, pitch)
+                elif r.column_stride == 0:  # Given a constant stride, the compiler uses vectors.
+                    copy_spaced(end, r, 0, to + row * pitch + column, pitch)
+                elif r.column_stride == 2 * sizeof(item_t) and sizeof(key_t) == 8:  # Complex parts.
+                    copy_spaced(end, r, 2 * sizeof(item_t), to + row * pitch + column, pitch)
                 else:
                     copy_singly(end, r, to + row * pitch + column, pitch)
                 column += r.columns
@@ -114,19 +122,21 @@ cdef inline void __fastcall fetch_items(const item_t* end, const char* data, con
 
 
 cdef inline void __fastcall fetch_operand(const Operand* operand, bint slice_per_column, Span rows,
-                                          Span columns, key_t* to, index_t pitch) noexcept nogil:
-    """Rows of `to` need room for one vector beyond the columns."""
+                                          Span columns, key_t* to, index_t pitch,
+                                          index_t shift) noexcept nogil:
+    """It is read `shift` bytes further on. Rows of `to` need room for one more vector."""
     cdef const Layout* down = &operand.positions if slice_per_column else &operand.slices
     cdef const Layout* across = &operand.slices if slice_per_column else &operand.positions
-    cdef const char* data = operand.data
+    cdef const char* data = operand.data + shift
+    cdef const char* end = operand.end + shift
     if operand.itemsize == 1:
-        fetch_items(<const uint8_t*>operand.end, data, down, rows, across, columns, to, pitch)
+        fetch_items(<const uint8_t*>end, data, down, rows, across, columns, to, pitch)
     elif operand.itemsize == 2:
-        fetch_items(<const uint16_t*>operand.end, data, down, rows, across, columns, to, pitch)
+        fetch_items(<const uint16_t*>end, data, down, rows, across, columns, to, pitch)
     elif operand.itemsize == 4:
-        fetch_items(<const uint32_t*>operand.end, data, down, rows, across, columns, to, pitch)
+        fetch_items(<const uint32_t*>end, data, down, rows, across, columns, to, pitch)
     else:
-        fetch_items(<const uint64_t*>operand.end, data, down, rows, across, columns, to, pitch)
+        fetch_items(<const uint64_t*>end, data, down, rows, across, columns, to, pitch)
 
 
 cdef inline void gather_items(const item_t* data, const Layout* layout, const int64_t* positions,
@@ -140,9 +150,9 @@ cdef inline void gather_items(const item_t* data, const Layout* layout, const in
 
 
 cdef inline void gather_operand(const Operand* operand, index_t which, const int64_t* positions,
-                                index_t count, wide_t* to) noexcept nogil:
+                                index_t count, wide_t* to, index_t shift) noexcept nogil:
     """Fetch single positions of the slice numbered `which`."""
-    cdef const char* data = operand.data + offset_of(&operand.slices, which)
+    cdef const char* data = operand.data + shift + offset_of(&operand.slices, which)
     if operand.itemsize == 1:
         gather_items(<const uint8_t*>data, &operand.positions, positions, count, to)
     elif operand.itemsize == 2:

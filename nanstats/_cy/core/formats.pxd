@@ -11,7 +11,6 @@ cdef extern from "_rules/formats.hpp" nogil:
         double operator()(double)
 
     To same_bits[To](...)
-    double root_of_variance(double variance, bint as_float)
     double half_to_double(int bits)
     double bfloat_to_double(int bits)
     void put(...)

@@ -5,35 +5,29 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from nanstats._cy.core.chunks cimport Chunks, fetch_chunks, gather_chunks
+from nanstats._cy.core.chunks cimport Chunk, Chunks, fetch_chunks, gather_chunks
 from nanstats._cy.core.fetch cimport fetch_operand, gather_operand
 from nanstats._cy.core.formats cimport bfloat_to_double, half_to_double, same_bits
+from nanstats._cy.core.frames cimport Frame, Frames, fetch_frames, gather_frames
 from nanstats._cy.core.integers cimport Span, index_t, item_t, key_t, wide_t
+from nanstats._cy.core.items cimport (
+    BFLOAT_INFINITY, BOOL, FLOAT, SIGNED, TIME, UNSIGNED, Format, Kind, set_format,
+)
 from nanstats._cy.core.layout cimport Layout, Operand
 from nanstats._cy.core.prefetch cimport STINT, Lookahead, idle_lookahead, prefetch_more
 from nanstats._cy.core.vectors cimport MAX_WORDS, VEC_BYTES, Mask, Vec
-
-cdef enum Kind:
-    FLOAT
-    SIGNED
-    UNSIGNED
-    BOOL
-    TIME
 
 cdef enum:
     VALUES, WHERE, MASK, OPERANDS
     # The count of a slice that holds a NaN which is not to be skipped.
     POISONED = -1
     GATHER_BATCH = 256
-    BFLOAT_INFINITY = 0x7f80
 
-cdef struct Source:
+cdef cppclass Source(Format):
     Operand operands[OPERANDS]
+    Frames frames[OPERANDS]  # If given, they hold that operand.
     Chunks chunks  # If given, they hold the values and the mask.
-    Kind kind
-    int bits
-    bint swapped, skips_nan, has_nodata
-    uint64_t nodata, infinity
+    bint skips_nan
 
 # Fetched rows. Values may be read where they lie, so each operand has its own pitch in bytes.
 cdef struct Block:
@@ -63,25 +57,17 @@ ctypedef fused input_t:
     Anything
 
 
-cdef inline uint64_t infinity_bits(cnp.dtype dtype) noexcept:
-    """0 unless the dtype is a float. The only one from outside NumPy that gets here is bfloat16."""
-    if cnp.PyDataType_ISUSERDEF(dtype):
-        return BFLOAT_INFINITY
-    if dtype.kind != b"f":
-        return 0
-    return 0x7c00 if dtype.itemsize == 2 else 0x7f800000 if dtype.itemsize == 4 else 0x7ffULL << 52
+cdef inline void describe(Source* source, cnp.ndarray array) noexcept:
+    cdef int role
+    set_format(source, array.descr)
+    source.skips_nan, source.chunks.each = True, <Chunk*>NULL
+    for role in range(OPERANDS):
+        source.operands[role].data, source.frames[role].each = <char*>NULL, <Frame*>NULL
 
 
-cdef inline void __fastcall describe(Source* source, cnp.ndarray array) noexcept:
-    cdef char kind = array.descr.kind
-    source.infinity = infinity_bits(array.descr)
-    source.kind = (FLOAT if source.infinity else SIGNED if kind == b"i" else
-                   UNSIGNED if kind == b"u" else BOOL if kind == b"b" else TIME)
-    source.bits = 8 * cnp.PyArray_ITEMSIZE(array)
-    source.swapped = cnp.PyArray_ISBYTESWAPPED(array)
-    source.skips_nan, source.has_nodata, source.nodata = True, False, 0
-    source.chunks.each = NULL
-    source.operands[WHERE].data = source.operands[MASK].data = NULL
+cdef inline bint is_one_array(const Source* source) noexcept nogil:
+    """Otherwise the values can be read only through `fetch` and `gather_keys`."""
+    return source.operands[VALUES].end != NULL
 
 
 cdef inline int operand_count(const Source* source) noexcept nogil:
@@ -89,7 +75,12 @@ cdef inline int operand_count(const Source* source) noexcept nogil:
 
 
 cdef inline bint may_be_missing(const Source* source) noexcept nogil:
-    return source.kind == FLOAT or source.has_nodata or operand_count(source) > 1
+    return source.kind in (FLOAT, TIME) or source.has_nodata or operand_count(source) > 1
+
+
+cdef inline bint top_is_ambiguous(const Source* source) noexcept nogil:
+    """Whether a value and a missing one may have the same key, even of `exact_key_bytes`."""
+    return source.bits == 64 and source.kind != FLOAT and may_be_missing(source)
 
 
 cdef inline int exact_key_bytes(const Source* source) noexcept nogil:
@@ -100,7 +91,8 @@ cdef inline int exact_key_bytes(const Source* source) noexcept nogil:
 
 cdef inline bint flat_slices(const Source* source) noexcept nogil:
     """Whether a row across the slices is fetched in one piece, which never overruns."""
-    return operand_count(source) == source.operands[VALUES].slices.ndim == 1
+    return (operand_count(source) == source.operands[VALUES].slices.ndim == 1
+            and is_one_array(source))
 
 
 cdef inline void __fastcall fetch(Block* block, const Source* source, bint slice_per_column,
@@ -128,14 +120,18 @@ cdef inline void __fastcall fetch(Block* block, const Source* source, bint slice
         block.operands[role], block.pitch[role] = <const char*>NULL, 0
         if source.operands[role].data == NULL:
             continue
-        if (role == VALUES and may_borrow and down.ndim == across.ndim == 1
-                and across.strides[0] == values.itemsize == sizeof(key_t)):
+        block.operands[role], block.pitch[role] = <const char*>scratch, pitch * sizeof(key_t)
+        if source.frames[role].each != NULL:
+            fetch_frames(source.frames[role], source, slice_per_column, rows, columns, scratch,
+                         pitch)
+        elif (role == VALUES and may_borrow and down.ndim == across.ndim == 1
+              and across.strides[0] == values.itemsize == sizeof(key_t)):
             block.operands[role] = (
                 values.data + rows.start * down.strides[0] + columns.start * sizeof(key_t))
             block.pitch[role] = down.strides[0]
         else:
-            fetch_operand(&source.operands[role], slice_per_column, rows, columns, scratch, pitch)
-            block.operands[role], block.pitch[role] = <const char*>scratch, pitch * sizeof(key_t)
+            fetch_operand(&source.operands[role], slice_per_column, rows, columns, scratch, pitch,
+                          0)
         scratch += rows.count * pitch
 
 
@@ -264,8 +260,10 @@ cdef inline index_t __fastcall gather_keys(const Source* source, index_t which,
         block.operands[role], block.pitch[role] = <const char*>NULL, 0
         if source.operands[role].data != NULL:
             block.operands[role] = <const char*>raw[role]
-        if source.operands[role].data != NULL and source.chunks.each == NULL:
-            gather_operand(&source.operands[role], which, positions, count, <wide_t*>raw[role])
+        if source.frames[role].each != NULL:
+            gather_frames(source.frames[role], source, which, positions, count, <wide_t*>raw[role])
+        elif source.operands[role].data != NULL and source.chunks.each == NULL:
+            gather_operand(&source.operands[role], which, positions, count, <wide_t*>raw[role], 0)
     if source.chunks.each != NULL:
         gather_chunks(source.chunks, source.bits // 8,
                       which * source.operands[VALUES].positions.size, positions, count,

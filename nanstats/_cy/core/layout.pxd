@@ -120,9 +120,6 @@ cdef inline void __fastcall plan_operand(Operand* operand, cnp.ndarray array, co
                                          const AxisOrder* reduced,
                                          const index_t* flip_like) noexcept:
     cdef int axis
-    operand.data = NULL
-    if array is None:
-        return
     operand.itemsize = cnp.PyArray_ITEMSIZE(array)
     operand.data = cnp.PyArray_BYTES(array)
     operand.end = operand.data + operand.itemsize

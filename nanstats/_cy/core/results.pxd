@@ -3,14 +3,14 @@
 cimport cython
 cimport numpy as cnp
 from cpython.ref cimport Py_INCREF
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from nanstats._cy.core.formats cimport BFloat, Half, Precision, put, result_t
 from nanstats._cy.core.integers cimport Span, index_t
+from nanstats._cy.core.items cimport BFLOAT_INFINITY, TIME, infinity_bits
 from nanstats._cy.core.job cimport Job
-from nanstats._cy.core.keys cimport BFLOAT_INFINITY, TIME, infinity_bits
-from nanstats._cy.core.layout cimport MAX_AXES, AxisOrder
+from nanstats._cy.core.layout cimport MAX_AXES
 from nanstats._cy.threads cimport atomic_get, atomic_set
 
 cdef extern from *:
@@ -20,9 +20,8 @@ cdef extern from *:
     char PyArray_Type
 
 
-cdef inline cnp.ndarray __fastcall new_result(cnp.dtype dtype, index_t rows, cnp.ndarray values,
-                                              const AxisOrder* kept, uint64_t axes,
-                                              bint keepdims=False):
+cdef inline cnp.ndarray __fastcall new_result(const Job* job, cnp.dtype dtype, index_t rows,
+                                              cnp.ndarray values):
     """An array over the kept axes, laid out in the order of the slices.
 
     It has a first axis of `rows` unless that is negative.
@@ -30,15 +29,15 @@ cdef inline cnp.ndarray __fastcall new_result(cnp.dtype dtype, index_t rows, cnp
     cdef index_t[MAX_AXES + 1] shape, strides, stride_of
     cdef index_t stride = dtype.itemsize
     cdef int ndim = rows >= 0, i
-    for i in range(kept.count - 1, -1, -1):
-        stride_of[kept.axes[i]] = stride
-        stride *= cnp.PyArray_DIM(values, kept.axes[i])
+    for i in range(job.kept.count - 1, -1, -1):
+        stride_of[job.kept.axes[i]] = stride
+        stride *= cnp.PyArray_DIM(values, job.kept.axes[i])
     shape[0], strides[0] = rows, stride
     for i in range(cnp.PyArray_NDIM(values)):
-        if not axes >> i & 1:
+        if not job.axes >> i & 1:
             shape[ndim], strides[ndim] = cnp.PyArray_DIM(values, i), stride_of[i]
             ndim += 1
-        elif keepdims:
+        elif job.keeps_axes:
             shape[ndim], strides[ndim] = 1, dtype.itemsize
             ndim += 1
     Py_INCREF(dtype)
@@ -59,12 +58,10 @@ cdef inline void __fastcall set_result(Job* job, cnp.dtype dtype, char* data) no
         job.fill_value = 1ULL << 63 if job.source.kind == TIME else job.source.nodata
 
 
-cdef inline cnp.ndarray __fastcall watch_empty_slices(Job* job, cnp.ndarray values,
-                                                      const AxisOrder* kept, uint64_t axes,
-                                                      bint keepdims=False):
-    cdef cnp.ndarray is_empty = new_result(cnp.PyArray_DescrFromType(cnp.NPY_BOOL), -1, values,
-                                           kept, axes, keepdims)
-    job.is_empty = <uint8_t*>memset(cnp.PyArray_DATA(is_empty), 0, job.slices)
+cdef inline cnp.ndarray __fastcall watch_empty_slices(Job* job, index_t rows, cnp.ndarray values):
+    cdef cnp.ndarray is_empty = new_result(job, cnp.PyArray_DescrFromType(cnp.NPY_BOOL), rows,
+                                           values)
+    job.is_empty = <uint8_t*>memset(cnp.PyArray_DATA(is_empty), 0, cnp.PyArray_SIZE(is_empty))
     return is_empty
 
 
@@ -80,19 +77,17 @@ cdef inline void store_run(const cython.floating* sums, index_t step, index_t co
             put(rounded(sums[i * step]), <result_t*>(<char*>to + i * stride))
 
 
-cdef inline void __fastcall store_floats(const Job* job, index_t row, Span slices,
-                                         const double* values) noexcept nogil:
+cdef inline void __fastcall put_floats(const Job* job, const double* values, index_t count,
+                                       char* to, index_t stride) noexcept nogil:
     """Round to the result's dtype."""
-    cdef index_t size = job.result_bits >> 3
-    cdef char* to = job.result + (row * job.slices + slices.start) * size
-    if size == 8:
-        store_run(values, 1, slices.count, <double*>to, size)
-    elif size == 4:
-        store_run(values, 1, slices.count, <float*>to, size)
+    if job.result_bits == 64:
+        store_run(values, 1, count, <double*>to, stride)
+    elif job.result_bits == 32:
+        store_run(values, 1, count, <float*>to, stride)
     elif job.result_infinity == BFLOAT_INFINITY:
-        store_run(values, 1, slices.count, <BFloat*>to, size)
+        store_run(values, 1, count, <BFloat*>to, stride)
     else:
-        store_run(values, 1, slices.count, <Half*>to, size)
+        store_run(values, 1, count, <Half*>to, stride)
 
 
 cdef inline void __fastcall report_empty(Job* job, Span slices, const double* valid) noexcept nogil:

@@ -148,30 +148,12 @@ struct Vec {
     VEC_INLINE Vec operator+(Vec b) const { return {Raw((Unsigned)raw + (Unsigned)b.raw)}; }
     VEC_INLINE Vec operator-(Vec b) const { return {Raw((Unsigned)raw - (Unsigned)b.raw)}; }
     VEC_INLINE Vec operator&(Vec b) const { return {raw & b.raw}; }
+    VEC_INLINE Vec operator|(Vec b) const { return {raw | b.raw}; }
     VEC_INLINE Vec operator^(Vec b) const { return {raw ^ b.raw}; }
     VEC_INLINE Vec operator<<(int bits) const { return {Raw((Unsigned)raw << bits)}; }
     VEC_INLINE Vec operator>>(int bits) const { return {raw >> bits}; }
     VEC_INLINE Vec unsigned_shift(int bits) const { return {Raw((Unsigned)raw >> bits)}; }
     VEC_INLINE Vec sign() const { return *this >> (8 * sizeof(T) - 1); }
-
-    // These read the lanes as floats, for the accumulate family. All else uses Vec<double>.
-    using Real = std::conditional_t<sizeof(T) == 8, double, float>;
-    using Reals = typename Register<Real, VEC_BYTES>::type;
-    VEC_INLINE Vec plus(Vec b) const { return {Raw((Reals)raw + (Reals)b.raw)}; }
-    VEC_INLINE Vec minus(Vec b) const { return {Raw((Reals)raw - (Reals)b.raw)}; }
-    VEC_INLINE Vec times(Vec b) const { return {Raw((Reals)raw * (Reals)b.raw)}; }
-    VEC_INLINE Vec over(Vec b) const { return {Raw((Reals)raw / (Reals)b.raw)}; }
-    VEC_INLINE Mask<T> is_number() const { return Vec<Real>{(Reals)raw}.is_number(); }
-    VEC_INLINE Real real_sum() const {
-        T bits = fold([](Vec a, Vec b) { return a.plus(b); });
-        Real total;
-        memcpy(&total, &bits, sizeof total);
-        return total;
-    }
-
-    // As many floats or doubles as there are lanes, as doubles.
-    template <class Item>
-    static VEC_INLINE Vec load_reals(const Item* from) { return {(Raw)Vec<Real>::load(from).raw}; }
 
     template <int Bits>
     VEC_INLINE Vec swap_lanes() const { return {shuffle<XorLanes<Bits>>(raw, raw)}; }

@@ -47,6 +47,7 @@ cdef extern from "_cy/core/vec.hpp" nogil:
         Vec[T] operator*(Vec[T])
         Vec[T] operator/(Vec[T])
         Vec[T] operator&(Vec[T])
+        Vec[T] operator|(Vec[T])
         Vec[T] operator^(Vec[T])
         Vec[T] operator<<(int)
         Vec[T] operator>>(int)
@@ -66,14 +67,6 @@ cdef extern from "_cy/core/vec.hpp" nogil:
         T sum()
         T least()
         T greatest()
-        # Doubles in integer lanes, for the accumulate family.
-        Vec[T] plus(Vec[T])
-        Vec[T] minus(Vec[T])
-        Vec[T] times(Vec[T])
-        Vec[T] over(Vec[T])
-        double real_sum()
-        @staticmethod
-        Vec[T] load_reals(...)
 
     # Between integers and floats of one width.
     Vec[To] bit_cast[To](...)

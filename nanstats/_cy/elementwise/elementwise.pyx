@@ -11,7 +11,7 @@ from nanstats._cy.core.arguments cimport (
 )
 from nanstats._cy.core.calls cimport run_tasks
 from nanstats._cy.core.integers cimport Span, ceil_div, index_t, item_t, lane_t, part_of, round_up
-from nanstats._cy.core.keys cimport infinity_bits
+from nanstats._cy.core.items cimport infinity_bits
 from nanstats._cy.core.layout cimport (
     AxisOrder, Cursor, Layout, last_stride, offset_of, order_axes, plan_layout, run_length, seek,
     spacing,

@@ -137,7 +137,7 @@ cdef void set_comparison(Comparison* c, cnp.dtype dtype, bint greater, bint has_
     c.is_unsigned, c.has_where = dtype.kind in b"ub", has_where
 
 
-def extremes(cnp.ndarray x1, cnp.ndarray x2, out, where, cnp.dtype dtype, bint greater, /):
+def pairwise(cnp.ndarray x1, cnp.ndarray x2, out, where, cnp.dtype dtype, bint greater, /):
     """`dtype` is native and has keys. `out` and `where` may be None, but not just `out`."""
     cdef Comparison c
     cdef void* arrays[WHERE + 1]

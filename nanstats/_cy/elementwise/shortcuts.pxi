@@ -35,7 +35,7 @@ cdef cnp.ndarray plain_positions(index, index_t length):
     return positions if n else None
 
 
-def quick_extremes(x1, x2, bint greater, /):
+cdef plain_pairwise(x1, x2, bint greater):
     """Two arrays of one dtype, or one and a number."""
     if not cnp.PyArray_Check(x1):  # The order does not matter.
         x1, x2 = x2, x1
@@ -51,7 +51,7 @@ def quick_extremes(x1, x2, bint greater, /):
     if type(a) is not masked_type and type(b) is not masked_type:
         if is_flat and (is_alike or cnp.PyArray_NDIM(b) == 0):
             return compare_flat(a, b, greater, None)
-        return extremes(a, b, None, None, a.descr, greater)
+        return pairwise(a, b, None, None, a.descr, greater)
     if not (is_flat and is_alike and cnp.PyArray_ISALIGNED(a) and cnp.PyArray_ISALIGNED(b)):
         return None
     first, second = getmaskarray(a), getmaskarray(b)
@@ -63,7 +63,17 @@ def quick_extremes(x1, x2, bint greater, /):
                      a if type(a) is masked_type else b)
 
 
-def quick_fill(x, index, axis, value, bint in_place, /):
+def pairwise_shortcut(bint greater):
+    def shortcut(tuple arguments, /):
+        x1, x2, out, where, dtype = arguments
+        if out is None and where is True and dtype is None:
+            return plain_pairwise(x1, x2, greater)
+        return None
+
+    return shortcut
+
+
+cdef plain_fill(x, index, axis, value, bint in_place):
     cdef cnp.ndarray source, target, positions, scalar
     if not cnp.PyArray_CheckExact(x):
         return None
@@ -80,3 +90,11 @@ def quick_fill(x, index, axis, value, bint in_place, /):
     target = source if in_place else new_like(source, source.descr)
     fill(target, None if in_place else source, positions, trailing_zeros(axes), scalar)
     return target
+
+
+def fill_shortcut(bint in_place):
+    def shortcut(tuple arguments, /):
+        x, index, axis, value = arguments
+        return plain_fill(x, index, axis, value, in_place)
+
+    return shortcut

@@ -80,7 +80,8 @@ cdef void load_columns(const Source* source, index_t which, index_t order,
     one.slices.shape[0] = one.positions.shape[0] = order
     one.positions.strides[0] = all.positions.strides[0]
     one.slices.strides[0] = all.positions.strides[1]
-    fetch_operand(&one, False, Span(0, order), Span(0, order), to, order)
+    fetch_operand(&one, False, Span(0, order), Span(0, order), to, order, 0)
+    make_native(source, to, order * order)
     make_doubles(source, to, order * order)
 
 
@@ -201,20 +202,3 @@ def determinants(cnp.ndarray a, cnp.dtype dtype, bint as_logarithms, /):
     begin_call(&m.call, seconds if m.order < THREADED_ORDER else 0)
     run_tasks(&m.call, seconds, ceil_div(m.count, m.task_size), worker, &m)
     return (values, logarithms) if as_logarithms else (values,)
-
-
-def quick_determinants(a, bint as_logarithms, /):
-    """A plain native array of floats; None for anything else."""
-    cdef cnp.ndarray matrices
-    cdef int ndim
-    if not cnp.PyArray_CheckExact(a):
-        return None
-    matrices = <cnp.ndarray>a
-    ndim = cnp.PyArray_NDIM(matrices)
-    if (ndim < 2 or cnp.PyArray_DIM(matrices, ndim - 1) != cnp.PyArray_DIM(matrices, ndim - 2)
-            or not cnp.PyArray_SIZE(matrices) or cnp.PyArray_ISBYTESWAPPED(matrices)
-            or cnp.PyArray_TYPE(matrices) not in (cnp.NPY_FLOAT, cnp.NPY_DOUBLE, cnp.NPY_CFLOAT,
-                                                  cnp.NPY_CDOUBLE)):
-        return None
-    results = determinants(matrices, matrices.descr, as_logarithms)
-    return results if ndim > 2 else tuple([result[()] for result in results])

@@ -106,10 +106,11 @@ cdef void work_on_small_matrices(void* work, Tasks* tasks) noexcept nogil:
     cdef TaskQueue todo = new_task_queue(tasks, m.count, m.task_size, width)
     cdef Span now
     while not pool.failed and advance(&todo, &now):
-        fetch_operand(operand, True, Span(0, entries), now, tile, pitch)
+        fetch_operand(operand, True, Span(0, entries), now, tile, pitch, 0)
         for at in range(entries if now.count % lanes else 0):  # Stray bits could be slow.
             for lane in range(now.count, round_up(now.count, lanes)):
                 tile[at * pitch + lane] = 0
+        make_native(&m.real, tile, entries * pitch)
         make_doubles(&m.real, tile, entries * pitch)
         at = 0
         while at < now.count:

@@ -1,60 +1,19 @@
 from typing import Any
 
-from nanstats._rules.request import Request, RobustRequest
+from nanstats._rules.backend import Shortcut
+from nanstats._rules.plan import Data, Plan
 from nanstats._rules.space import Array
 
-def quantiles(
-    values: Array, request: Request, nodata_bits: int | None
-) -> tuple[Array, bool, Array | None]: ...
-def robust(
-    values: Array, request: RobustRequest, nodata_bits: int | None
-) -> tuple[Array, bool, Array | None]: ...
-def moving(
-    values: Array,
-    request: Request,
-    nodata_bits: int | None,
-    window: int,
-    before: int,
-    least_count: int,
-    result: Array,
-) -> None: ...
-def grouped(
-    values: Array, request: Request, nodata_bits: int | None, labels: Array, result: Array
-) -> None: ...
+def quantiles(plan: Plan, data: Data) -> tuple[Array, bool, Array | None]: ...
+def robust(plan: Plan, data: Data) -> tuple[Array, bool, Array | None]: ...
+def moving(plan: Plan, data: Data, result: Array) -> None: ...
+def grouped(plan: Plan, data: Data, result: Array) -> bool: ...
 def spread(
-    values: Array,
-    request: Request,
-    nodata_bits: int | None,
-    low: Array,
-    high: Array,
-    cotangents: Array,
-    gradient: Array,
+    plan: Plan, data: Data, low: Array, high: Array, cotangents: Array, gradient: Array
 ) -> None: ...
-def quick_median(
-    a: object, axis: object, keepdims: object, where: object, nodata: object, skips_nan: bool, /
-) -> Any: ...
-def quick_quantile(
-    a: object,
-    q: object,
-    whole: float,
-    axis: object,
-    method: object,
-    keepdims: object,
-    where: object,
-    nodata: object,
-    skips_nan: bool,
-    /,
-) -> Any: ...
-def quick_robust(
-    a: object,
-    axis: object,
-    keepdims: object,
-    where: object,
-    nodata: object,
-    clipping: tuple[float, float, float, int, bool] | None,
-    /,
-) -> Any: ...
-def quick_moving_median(
-    a: object, window: object, min_count: object, axis: object, center: object, /
-) -> Array | None: ...
+def median_shortcut(names: tuple[str, ...], skips_nan: bool) -> Shortcut: ...
+def quantile_shortcut(names: tuple[str, ...], skips_nan: bool, q_scale: float) -> Shortcut: ...
+def mad_shortcut(names: tuple[str, ...]) -> Shortcut: ...
+def clipped_stats_shortcut(names: tuple[str, ...]) -> Shortcut: ...
+def moving_median_shortcut(arguments: tuple[Any, ...], /) -> Array | None: ...
 def retune(**changes: float) -> dict[str, float]: ...

@@ -24,6 +24,31 @@ cdef inline void keys_at(const Ordering* o, const int64_t* positions, index_t n,
         keys[i] = o.keys[positions[i]]
 
 
+cdef index_t list_valid(const Ordering* o, Span among, int64_t* entries) noexcept nogil:
+    """The positions in the slice that have a value, and their number."""
+    cdef int64_t[GATHER_BATCH] positions, keys
+    cdef int64_t[MAX_WORDS] one
+    cdef int64_t top = Vec[int64_t].top()
+    cdef index_t batch, i, count, before, n = 0
+    cdef Span span
+    for batch in range(ceil_div(among.count, GATHER_BATCH)):
+        span = part_of(among.count, GATHER_BATCH, batch)
+        for i in range(span.count):
+            positions[i] = among.start + span.start + i
+        count = gather_keys(o.source, o.which, positions, span.count, <int64_t*>keys)
+        if count == POISONED or interrupted(o.call, batch):
+            return POISONED
+        before = n
+        for i in range(span.count):
+            entries[n] = positions[i]
+            n += keys[i] != top
+        for i in range(span.count if n - before < count else 0):
+            if keys[i] == top and gather_keys(o.source, o.which, &positions[i], 1, &one[0]):
+                entries[n] = positions[i]
+                n += 1
+    return n
+
+
 cdef void sort_by_key(const Ordering* o, int64_t* entries, index_t n) noexcept nogil:
     """Sort positions by putting the leading bits of their keys above them.
 

@@ -1,17 +1,25 @@
 # From NumPy arrays to a job, from the job to the kernel that suits it, and back.
 
+from nanstats._rules import statistics
+
+cdef dict robust_kinds = {
+    statistics.MAD: DEVIATION,
+    statistics.CLIPPED_STATS: CLIPPED_STATISTICS,
+    statistics.CLIPPED_RANGE: CLIPPED_RANGE,
+}
+
 
 cdef bint suits_lanes(const OrderJob* job) noexcept nogil:
     """Whether sorting in lanes beats selecting from one slice at a time. Fitted to timings."""
     cdef int bits = max(job.source.bits, 16)
-    cdef double longest, filled
+    cdef double longest, filled, ranks = 2 if job.robust != NULL else job.n_quantiles
     if job.slices == 1 or job.source.chunks.each != NULL:
         return False
     filled = <double>job.slices / round_up(job.slices, 8 * VEC_BYTES // bits)
-    if job.n_quantiles == 1:
+    if ranks == 1:
         longest = 1600 if bits == 16 else 350 if bits == 32 else 200
     else:
-        longest = (1900 if bits == 16 else 680 if bits == 32 else 470) * sqrt(job.n_quantiles)
+        longest = (1900 if bits == 16 else 680 if bits == 32 else 470) * sqrt(ranks)
     longest = max(longest * (1 if VEC_BYTES == 64 else 0.6), <double>LONGEST_LEAF)
     longest = min(longest, 8192.0 if bits == 16 else 2200.0) * filled * filled
     return job.length <= min(longest * tuning.short_scale, 16384.0)
@@ -94,80 +102,58 @@ cdef void set_quantiles(OrderJob* job, Quantile* quantiles, const double* q, ind
     job.quantiles, job.n_quantiles = quantiles, n
 
 
-cdef void set_weights(OrderJob* job, Source* source, cnp.ndarray weights, const AxisOrder* kept,
-                      uint64_t axes) noexcept:
-    """Follows a `set_values` that kept the positions in order."""
-    cdef AxisOrder reduced
-    order_axes(&reduced, weights, axes, False)
-    describe(source, weights)
-    plan_operand(&source.operands[VALUES], weights, kept, &reduced, NULL)
-    job.weights = source
-
-
-cdef bytearray set_request(OrderJob* job, request):
-    """Follows `set_slices`. Returns memory that must outlive the job."""
-    cdef cnp.ndarray q = request.q.astype("f8", order="C").reshape(-1)
+cdef list set_plan(OrderJob* job, plan, data, bint in_order):
+    """For quantiles. Returns memory that must outlive the job."""
+    wanted = plan.quantiles
+    cdef list memory = set_data(job, plan, data, in_order)
+    cdef cnp.ndarray q = wanted.q.astype("f8", copy=False)
     cdef bytearray ordered = bytearray(q.size * sizeof(Quantile))
     clear_options(job)
     set_quantiles(job, <Quantile*><char*>ordered, <double*>cnp.PyArray_DATA(q), q.size)
-    job.source.skips_nan = request.skips_nan
-    job.method = as_method(tuple(request.method))
+    job.source.skips_nan, job.median = wanted.skips_nan, wanted.is_median
+    job.method = as_method(tuple(wanted.method))
     # Integers become floats by an interpolation that goes nowhere.
-    job.interpolates = request.method.interpolates or (
-        job.source.kind != FLOAT and request.dtype.kind == "f")
-    job.median = request.is_median
-    return ordered
+    job.interpolates = wanted.method.interpolates or (
+        job.source.kind != FLOAT and plan.dtype.kind == "f")
+    return [memory, ordered]
 
 
-def quantiles(cnp.ndarray values, request, nodata_bits):
-    """Run a `Request` on an array of a supported dtype that is not empty.
+cdef Robust as_robust(statistic, clipping) except *:
+    return Robust(<RobustKind><int>robust_kinds[statistic], len(statistic.measures),
+                  clipping.sigma_lower, clipping.sigma_upper, clipping.mad_scale, clipping.maxiters,
+                  clipping.may_return)
 
-    Returns the result, with one axis for q; whether any slice was empty, and on request which ones.
-    """
-    cdef OrderJob job
-    cdef AxisOrder kept
-    cdef uint64_t axes = set_slices(&job, &kept, values, request, nodata_bits,
-                                    request.weights is not None)
-    cdef cnp.ndarray result, is_empty = None
-    cdef Source weights
-    _kept_alive = set_request(&job, request)
-    if request.weights is not None:
-        set_weights(&job, &weights, request.weights, &kept, axes)
-    result = new_result(request.dtype, job.n_quantiles * (1 + request.as_neighbours), values,
-                        &kept, axes)
-    set_result(&job, request.dtype, cnp.PyArray_BYTES(result))
-    if request.as_neighbours:
+
+cdef tuple reduce(OrderJob* job, plan, data, index_t rows, bint as_neighbours):
+    cdef cnp.ndarray values = as_array(data.values), is_empty = None
+    cdef cnp.ndarray result = new_result(job, plan.dtype, rows, values)
+    set_result(job, plan.dtype, cnp.PyArray_BYTES(result))
+    if as_neighbours:
         job.interpolates, job.upper_offset = False, cnp.PyArray_NBYTES(result) // 2
-    if request.mask is not None:
-        is_empty = watch_empty_slices(&job, values, &kept, axes)
-    run(&job)
-    return result, job.any_empty, is_empty
+    if data.mask is not None:
+        is_empty = watch_empty_slices(job, -1, values)
+    run(job)
+    return result.reshape(plan.leading_shape + (<object>result).shape[1:]), job.any_empty, is_empty
 
 
-cdef Quantile[2] both_ends = [Quantile(0, 0), Quantile(1, 1)]
-
-
-cdef void set_robust(OrderJob* job, const Robust* options) noexcept:
-    """Asking for both ends has each slice sorted wholly."""
-    job.quantiles, job.n_quantiles, job.robust = &both_ends[0], 2, options
-    job.method, job.median = Method(1, 0, 0, 0, 0, 0, 0, 0, 1), False
-
-
-def robust(cnp.ndarray values, request, nodata_bits):
-    """Run a `RobustRequest`. Returns as `quantiles` does."""
+def quantiles(plan, data):
+    """Of values that have keys and are not empty. Returns the fields of an `Outcome`."""
     cdef OrderJob job
-    cdef AxisOrder kept
-    cdef uint64_t axes = set_slices(&job, &kept, values, request, nodata_bits)
-    cdef cnp.ndarray result, is_empty = None
-    cdef Robust options = Robust(
-        <RobustKind><int>("deviation", "statistics", "range").index(request.kind),
-        request.sigma_lower,
-        request.sigma_upper, request.mad_scale, request.most_rounds, request.may_return)
+    cdef Source weights
+    cdef bint as_neighbours = plan.quantiles.as_neighbours
+    _kept_alive = set_plan(&job, plan, data, data.weights is not None)
+    if data.weights is not None:
+        describe(&weights, data.weights)
+        plan_alike(&job, &weights.operands[VALUES], data.weights)
+        job.weights = &weights
+    return reduce(&job, plan, data, job.n_quantiles * (1 + as_neighbours), as_neighbours)
+
+
+def robust(plan, data):
+    """Like `quantiles`, for the statistics that are read off sorted slices."""
+    cdef OrderJob job
+    cdef Robust options = as_robust(plan.statistic, plan.clipping)
+    _kept_alive = set_data(&job, plan, data, False)
     clear_options(&job)
     set_robust(&job, &options)
-    result = new_result(request.dtype, request.rows, values, &kept, axes)
-    set_result(&job, request.dtype, cnp.PyArray_BYTES(result))
-    if request.mask is not None:
-        is_empty = watch_empty_slices(&job, values, &kept, axes)
-    run(&job)
-    return result, job.any_empty, is_empty
+    return reduce(&job, plan, data, options.rows, False)

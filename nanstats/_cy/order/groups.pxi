@@ -16,6 +16,7 @@ cdef struct Grouping:
     OrderJob job  # Its slices are series.
     const void* labels
     bint has_wide_labels, has_missing
+    bint has_top_value  # Whether a value was seen whose key is that of the missing ones.
     index_t groups, parts, longest
     Stage stage
     index_t series
@@ -93,11 +94,18 @@ cdef struct Grouper:
     Queue queue
 
 
+cdef inline index_t count_below_top(const wide_t* keys, index_t n) noexcept nogil:
+    cdef index_t count = 0, i
+    for i in range(n):
+        count += keys[i] != Vec[wide_t].top()
+    return count
+
+
 cdef void scatter_part(Grouping* g, Grouper* w, Span series, index_t part,
                        wide_t* to) noexcept nogil:
     """The series follow each other in `to`."""
     cdef index_t pitch = odd_pitch(SCATTERED_AT_ONCE + Vec[wide_t].lanes(), sizeof(wide_t))
-    cdef index_t places = g.groups + 1, batch, i
+    cdef index_t places = g.groups + 1, batch, valid, i
     cdef wide_t* keys = <wide_t*>w.panel
     cdef Lookahead idle = idle_lookahead()
     cdef Span mine = part_of_series(g, part), some
@@ -113,7 +121,9 @@ cdef void scatter_part(Grouping* g, Grouper* w, Span series, index_t part,
         prefetch_block(&w.ahead, &g.job.source.operands[VALUES], series,
                        Span(some.start + some.count, SCATTERED_AT_ONCE))
         for i in range(series.count):
-            encode_row(&g.job.source, &block, i, some.count, keys)
+            valid = encode_row(&g.job.source, &block, i, some.count, keys)
+            if top_is_ambiguous(&g.job.source) and count_below_top(keys, some.count) < valid:
+                atomic_set(&g.has_top_value, True)
             if g.has_wide_labels:
                 scatter_keys(g, <const int64_t*>g.labels + some.start, keys, some.count,
                              w.cursors + i * places + 1, to + i * g.job.length, &w.ahead)
@@ -126,16 +136,15 @@ cdef void scatter_part(Grouping* g, Grouper* w, Span series, index_t part,
 
 cdef void select_in_groups(Grouping* g, Grouper* w, index_t series, Span groups,
                            wide_t* scattered) noexcept nogil:
-    cdef index_t group, n, valid, i
+    cdef index_t group, n, valid
     cdef wide_t* keys
     for group in range(groups.start, groups.start + groups.count):
         if atomic_get(&g.job.call.status) != RUNNING:
             return
         keys = scattered + g.starts[group + 1]
         n = g.starts[group + 2] if group + 1 < g.groups else g.job.length
-        valid = n = n - g.starts[group + 1]
-        for i in range(n if g.has_missing else 0):
-            valid -= keys[i] == Vec[wide_t].top()
+        n -= g.starts[group + 1]
+        valid = count_below_top(keys, n) if g.has_missing else n
         finish_part(&g.job.call, Part(keys, n, plan_ranks(&w.ranks, &w.each, valid),
                                       tuning.patience), <wide_t*>w.scratch)
         enqueue_slice(&w.each, &w.queue, series * g.groups + group, &w.ranks, keys)
@@ -207,24 +216,24 @@ cdef void run_grouping(Grouping* g, wide_t* tag) noexcept nogil:
     release(&pool)
 
 
-def grouped(cnp.ndarray values, request, nodata_bits, cnp.ndarray labels, cnp.ndarray result):
+def grouped(plan, data, cnp.ndarray result):
     """Fill `result`, which is contiguous: an axis for q, the kept ones, and one for the groups.
 
-    The labels are contiguous, and of 32 or 64 bits. The kept axes of the values are in
-    the order of their memory, and `exact_key_bytes` can serve them.
+    The kept axes are in the order of the values' memory. False if the result is not to be used,
+    because the greatest 64-bit integer was taken for a missing value.
     """
     cdef Grouping g
-    cdef AxisOrder kept
     cdef const Source* source = &g.job.source
-    set_slices(&g.job, &kept, values, request, nodata_bits, True)
-    _kept_alive = set_request(&g.job, request)
-    set_result(&g.job, request.dtype, cnp.PyArray_BYTES(result))
+    cdef cnp.ndarray labels = data.labels
+    _kept_alive = set_plan(&g.job, plan, data, True)
+    set_result(&g.job, plan.dtype, cnp.PyArray_BYTES(result))
     g.labels, g.has_wide_labels = cnp.PyArray_DATA(labels), labels.itemsize == 8
-    g.groups, g.has_missing = result.shape[result.ndim - 1], may_be_missing(source)
-    begin_call(&g.job.call, 2e-9 * values.size)
+    g.groups, g.has_missing, g.has_top_value = plan.over.count, may_be_missing(source), False
+    begin_call(&g.job.call, 2e-9 * g.job.slices * g.job.length)
     with nogil:
         if exact_key_bytes(source) == 4:
             run_grouping(&g, <int32_t*>NULL)
         else:
             run_grouping(&g, <int64_t*>NULL)
     conclude(&g.job.call)
+    return not g.has_top_value

@@ -14,6 +14,7 @@ cdef enum RobustKind:
 # Statistics that are read off each sorted slice, in place of quantiles.
 cdef struct Robust:
     RobustKind kind
+    int rows  # Of the result.
     double sigma_lower, sigma_upper, mad_scale  # Without the last, clipping is by the deviation.
     index_t maxiters
     bint may_return  # Whether a clipped value comes back if the last bounds include it.
@@ -24,7 +25,7 @@ cdef cppclass OrderJob(Job):
     index_t n_quantiles
     Method method
     bint interpolates, median
-    const Robust* robust  # Optional.
+    const Robust* robust  # If given, there are no quantiles, and each slice is sorted wholly.
     const double* centers  # If given, long slices are read as their distances from these.
     const Source* weights  # Optional.
     index_t upper_offset  # If not 0, the lower neighbours are the result, and the upper are there.
@@ -62,6 +63,10 @@ cdef inline void clear_options(OrderJob* job) noexcept nogil:
 cdef inline void set_median(OrderJob* job) noexcept nogil:
     job.quantiles, job.n_quantiles = &half, 1
     job.method, job.interpolates, job.median = median_method, True, True
+
+
+cdef inline void set_robust(OrderJob* job, const Robust* robust) noexcept nogil:
+    job.robust, job.n_quantiles = robust, 0
 
 
 cdef inline void allocate_ranks(Ranks* ranks, const OrderJob* job, Pool* pool) noexcept nogil:

@@ -5,49 +5,74 @@ cdef enum:
     MAX_SERIES = 16
 
 cdef struct RankedBlock:
-    int64_t* keys  # By position.
-    int64_t* counts  # First of each key, then of each window.
-    int64_t* ordered  # By rank.
+    Span reach  # The positions that it has.
+    int64_t* ordered  # The keys, by rank.
     int32_t* ranks  # By position. Missing values share one, which is in a word of its own.
-    index_t missing_rank
+    int32_t missing_rank
     uint64_t* set_memory
 
 
-cdef void rank_block(const Moving* m, RankedBlock* b, Ordering* order,
-                     index_t steps) noexcept nogil:
-    cdef index_t total = steps + m.window - 1, window = m.window, least = m.min_count
-    cdef index_t n = 0, count = 0, leaving, i
+cdef index_t list_held(const Source* source, const Block* block, index_t row, index_t length,
+                       int64_t* entries) noexcept nogil:
+    """Like `list_valid`, for a fetched row, which it turns into keys."""
+    cdef int64_t* keys = <int64_t*>(block.operands[VALUES] + row * block.pitch[VALUES])
+    cdef int64_t[BATCH] valid
+    cdef index_t n = 0, batch, i
+    cdef Span part
+    for batch in range(ceil_div(length, BATCH)):
+        part = part_of(length, BATCH, batch)
+        convert(source, block,
+                Sweep(row, part.start, False, 1, ceil_div(part.count, Vec[int64_t].lanes())),
+                keys + part.start, <int64_t*>valid)
+        for i in range(part.count):
+            entries[n] = part.start + i
+            n += valid[i]
+    return n
+
+
+cdef void rank_block(RankedBlock* b, const Ordering* order, index_t n) noexcept nogil:
+    """`ordered` begins as the `n` positions that have a value, as `order` counts them."""
+    cdef int32_t* ranks = b.ranks
     cdef int64_t* ordered = b.ordered
-    cdef int64_t* counts = b.counts
-    for i in range(total):
-        ordered[n] = i
-        n += counts[i]
-    order.keys, order.length = b.keys, total
+    cdef index_t first = b.reach.start if order.keys == NULL else 0, batch, i
+    cdef int32_t missing_rank = round_up(n, 64) + 64
+    cdef Span part
+    b.missing_rank = missing_rank
     sort_by_key(order, ordered, n)
-    b.missing_rank = round_up(n, 64) + 64
-    for i in range(total):
-        b.ranks[i] = <int32_t>b.missing_rank
-    for i in range(n if atomic_get(&order.call.status) == RUNNING else 0):
-        b.ranks[ordered[i]], ordered[i] = <int32_t>i, b.keys[ordered[i]]
-    for i in range(window - 1):
-        count += counts[i]
-    for i in range(steps):
-        count, leaving = count + counts[i + window - 1], counts[i]
-        counts[i] = count if count >= least else 0
-        count -= leaving
+    if atomic_get(&order.call.status) != RUNNING:
+        return
+    for i in range(b.reach.count):
+        ranks[i] = missing_rank
+    for batch in range(ceil_div(n, GATHER_BATCH)):
+        part = part_of(n, GATHER_BATCH, batch)
+        for i in range(part.start, part.start + part.count):
+            ranks[ordered[i] - first] = <int32_t>i
+        keys_at(order, ordered + part.start, part.count, ordered + part.start)
 
 
-cdef void walk_block(const Moving* m, const RankedBlock* b, double q, index_t steps,
+cdef inline const int32_t* ranks_at(const RankedBlock* b, Span positions,
+                                    int32_t* buffer) noexcept nogil:
+    """What lies beyond the series is missing."""
+    cdef index_t start = positions.start - b.reach.start, i
+    if 0 <= start <= b.reach.count - positions.count:
+        return b.ranks + start
+    for i in range(positions.count):
+        buffer[i] = b.ranks[start + i] if 0 <= start + i < b.reach.count else b.missing_rank
+    return buffer
+
+
+cdef void walk_block(const Moving* m, const RankedBlock* b, double q, Span steps,
                      char* to) noexcept nogil:
     """The results are put side by side."""
-    cdef index_t word = 0, below = 0, batch, rank, i
-    cdef const int32_t* leaving = b.ranks
-    cdef const int32_t* entering = b.ranks + m.window - 1
+    cdef index_t first = steps.start - m.before, word = 0, below = 0, batch, rank, i
+    cdef int32_t missing_rank = b.missing_rank, min_count = m.min_count, count = 0
+    cdef const int32_t* leaving
+    cdef const int32_t* entering
     cdef const int64_t* ordered = b.ordered
     cdef Method method = m.job.method
     cdef int64_t[BATCH] low, high
     cdef double[BATCH] valid, fraction
-    cdef int32_t[BATCH] low_rank, gap
+    cdef int32_t[BATCH] counts, low_rank, gap, at_start, at_end
     cdef RankSet members
     cdef Position position
     cdef uint64_t* words = b.set_memory
@@ -56,12 +81,18 @@ cdef void walk_block(const Moving* m, const RankedBlock* b, double q, index_t st
     cdef Span part
     clear_rank_set(&members, words, b.missing_rank + 2)
     add_member(&members, words, b.missing_rank + 1)  # So that its word never empties.
-    for i in range(m.window - 1 if has_values else 0):
-        add_member(&members, words, leaving[i])
-    for batch in range(ceil_div(steps, BATCH)):
-        part = part_of(steps, BATCH, batch)
+    for i in range(min(first + m.window - 1 - b.reach.start, b.reach.count)):
+        add_member(&members, words, b.ranks[i])
+        count += b.ranks[i] != missing_rank
+    for batch in range(ceil_div(steps.count, BATCH)):
+        part = part_of(steps.count, BATCH, batch)
+        leaving = ranks_at(b, Span(first + part.start, part.count), at_start)
+        entering = ranks_at(b, Span(first + part.start + m.window - 1, part.count), at_end)
         for i in range(part.count):
-            valid[i] = <int32_t>b.counts[part.start + i]
+            counts[i] = count + (entering[i] != missing_rank)
+            count = counts[i] - (leaving[i] != missing_rank)
+        for i in range(part.count):
+            valid[i] = counts[i] if counts[i] >= min_count else 0
             position = locate(method, valid[i], q)
             low_rank[i], fraction[i] = <int32_t>position.low, position.fraction
             gap[i] = <int32_t>(position.high - position.low)
@@ -85,7 +116,6 @@ cdef void walk_block(const Moving* m, const RankedBlock* b, double q, index_t st
                 high[i] = ordered[rank << 6 | trailing_zeros(bits)]
             drop_member(&members, words, leaving[i])
             below -= leaving[i] >> 6 < word
-        entering, leaving = entering + part.count, leaving + part.count
         finish(&m.job, to + part.start * m.results.itemsize, part.count, &low[0], &high[0],
                fraction, valid)
 
@@ -105,35 +135,54 @@ cdef void put_block(const Moving* m, const char* staged, index_t pitch, Span ser
                         places[i] + part.start * stride, stride)
 
 
+cdef inline index_t longest_reach(const Moving* m) noexcept nogil:
+    return min(m.steps + m.window - 1, m.job.length)
+
+
+cdef inline index_t staged_tables(const Moving* m) noexcept nogil:
+    """Results wait in tables of a block's size, unless they lie side by side."""
+    if m.results.positions.strides[0] == m.results.itemsize:
+        return 0
+    return m.job.n_quantiles if m.width > 1 else 1
+
+
 cdef void work_on_long_windows(void* work, Tasks* tasks) noexcept nogil:
     cdef Moving* m = <Moving*>work
-    cdef index_t pitch = odd_pitch(m.steps + m.window + 3 * MAX_WORDS, sizeof(int64_t))
+    cdef const Source* source = &m.job.source
+    cdef index_t pitch = odd_pitch(longest_reach(m) + 3 * MAX_WORDS, sizeof(int64_t))
     cdef index_t size = pitch * sizeof(int64_t), table_bytes = m.width * pitch * m.results.itemsize
-    cdef bint is_staged = m.results.positions.strides[0] != m.results.itemsize
+    cdef bint is_staged = staged_tables(m) > 0
     cdef Pool pool = new_pool(tasks.call)
     cdef int64_t* panel = <int64_t*>allocate_zeros(
-        &pool, operand_count(&m.job.source) * m.width * size)
-    cdef char* staged = <char*>allocate(
-        &pool, is_staged * (m.job.n_quantiles if m.width > 1 else 1) * table_bytes)
+        &pool, m.holds_keys * operand_count(source) * m.width * size)
+    cdef char* staged = <char*>allocate(&pool, staged_tables(m) * table_bytes)
     cdef RankedBlock b = RankedBlock(
-        <int64_t*>allocate(&pool, size), <int64_t*>allocate(&pool, size),
-        <int64_t*>allocate(&pool, size), <int32_t*>allocate(&pool, pitch * sizeof(int32_t)), 0,
+        Span(0, 0), <int64_t*>allocate(&pool, size),
+        <int32_t*>allocate(&pool, pitch * sizeof(int32_t)), 0,
         <uint64_t*>allocate(&pool, rank_set_words(pitch + 130) * sizeof(uint64_t)))
-    cdef Ordering order = Ordering(tasks.call, NULL, 0, NULL, 0, 1,
+    cdef Ordering order = Ordering(tasks.call, source, 0, NULL, m.job.length,
+                                   1 if tasks.is_shared else tasks.call.threads,
                                    allocate_for_parts(&pool, pitch, panel))
     cdef TaskQueue todo = new_task_queue(tasks, count_blocks(m), m.blocks_in_task, 1)
     cdef Lookahead idle = idle_lookahead()
     cdef Block fetched
     cdef Span block, series, steps
-    cdef index_t i, k, row
+    cdef index_t i, k, n, row
     cdef char* to
     fetched.ahead = &idle
     while not pool.failed and advance(&todo, &block):
         find_block(m, block.start, &series, &steps)
-        fetch(&fetched, &m.job.source, False, series, reach_of(m, steps), False, panel, pitch)
+        b.reach = reach_of(m, steps)
+        if m.holds_keys:
+            fetch(&fetched, source, False, series, b.reach, False, panel, pitch)
         for i in range(series.count):
-            encode_windows(m, &fetched, i, steps, 1, b.keys, b.counts)
-            rank_block(m, &b, &order, steps.count)
+            if m.holds_keys:
+                order.keys, order.length = panel + i * pitch, b.reach.count
+                n = list_held(source, &fetched, i, b.reach.count, b.ordered)
+            else:
+                order.which = series.start + i
+                n = max(0, list_valid(&order, b.reach, b.ordered))
+            rank_block(&b, &order, n)
             for k in range(m.job.n_quantiles):
                 if steps.count > 1 << 16:
                     stopped(tasks.call)
@@ -143,18 +192,37 @@ cdef void work_on_long_windows(void* work, Tasks* tasks) noexcept nogil:
                 to = place_of(m, series.start + i, steps.start) + row * m.row_bytes
                 if is_staged:
                     to = staged + (m.width > 1) * row * table_bytes + i * pitch * m.results.itemsize
-                walk_block(m, &b, m.job.quantiles[k].q, steps.count, to)
+                walk_block(m, &b, m.job.quantiles[k].q, steps, to)
                 if is_staged and i + 1 == series.count:
                     put_block(m, to - i * pitch * m.results.itemsize, pitch, series, steps, row)
     release(&pool)
 
 
-cdef void plan_long_windows(Moving* m) noexcept nogil:
-    """Longer blocks sort less of the overlap, but spread a window's ranks more thinly."""
-    cdef index_t blocks = ceil_div(m.job.length, max(3 * m.window, BATCH)), series_bytes
-    blocks = max(blocks, ceil_div(m.job.call.threads, m.job.slices))
-    m.width, m.steps = 1, ceil_div(m.job.length, blocks)
+cdef double block_bytes(const Moving* m) noexcept nogil:
+    """The scratch memory of one thread."""
+    cdef index_t for_series = (m.holds_keys * operand_count(&m.job.source) * sizeof(int64_t)
+                               + staged_tables(m) * m.results.itemsize)
+    return longest_reach(m) * (sizeof(int64_t) + sizeof(int32_t) + m.width * for_series)
+
+
+cdef int plan_long_windows(Moving* m) noexcept nogil:
+    """Longer blocks sort less of the overlap, but spread a window's ranks more thinly.
+
+    Returns how many threads may each hold a block.
+    """
+    cdef index_t fewest = ceil_div(m.job.length, max(3 * m.window, BATCH)), series_bytes
+    cdef index_t blocks = max(fewest, ceil_div(m.job.call.threads, m.job.slices))
+    cdef double budget = max(tuning.free_window_bytes,
+                             2.75 * m.job.slices * m.job.length * m.job.source.bits / 8)
+    cdef int threads = m.job.call.threads
+    m.width, m.steps, m.holds_keys = 1, ceil_div(m.job.length, blocks), True
     if interleaved(&m.job.source.operands[VALUES]):
         series_bytes = 8 * (m.steps + m.window) * (1 + m.job.n_quantiles)
-        m.width = clamp(min((4 << 20) // series_bytes, m.job.slices * blocks // m.job.call.threads),
+        m.width = clamp(min((4 << 20) // series_bytes, m.job.slices * blocks // threads),
                         1, min(MAX_SERIES, m.job.slices))
+    if threads * block_bytes(m) > budget:
+        m.width, m.holds_keys = 1, False
+        threads = <int>max(1.0, min(<double>threads, budget / block_bytes(m)))
+    if threads == 1:
+        m.steps = ceil_div(m.job.length, fewest)
+    return threads

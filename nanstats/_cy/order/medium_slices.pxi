@@ -2,6 +2,8 @@
 
 cdef inline index_t slices_together(const OrderJob* job, index_t lanes) noexcept nogil:
     """How many slices are selected from at once: a vector's worth, or one."""
+    if job.robust != NULL:
+        return 1
     cdef bint close = job.quantiles[job.n_quantiles - 1].q - job.quantiles[0].q < 0.05
     cdef bint brief = job.length <= (640 if job.source.bits == 64 else 2048)
     return lanes if close and brief and 4 * job.slices >= 3 * lanes else 1

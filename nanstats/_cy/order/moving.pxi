@@ -8,31 +8,28 @@ cdef bint suits_short_windows(const Moving* m) noexcept nogil:
     return m.window <= min(longest * tuning.window_scale, 1024.0)
 
 
-cdef int run_moving(Moving* m, cnp.ndarray values, const AxisOrder* kept, uint64_t axes,
-                    cnp.ndarray first_result) except -1:
+cdef int run_moving(Moving* m, cnp.ndarray first_result) except -1:
     cdef double seconds = (2e-10 * m.job.slices * m.job.length * min(m.window, 40)
                            * m.job.n_quantiles)
     cdef Worker worker = work_on_long_windows
-    cdef AxisOrder along
     set_result(&m.job, first_result.descr, NULL)
-    order_axes(&along, values, axes, False)
-    plan_operand(&m.results, first_result, kept, &along, NULL)
+    plan_alike(&m.job, &m.results, first_result)
     begin_call(&m.job.call, seconds)
+    cdef int threads = m.job.call.threads
     if suits_short_windows(m):
         worker = plan_short_windows(m)
     else:
-        plan_long_windows(m)
+        threads = plan_long_windows(m)
     m.blocks_in_task = max(1, min((1 << 16) // (m.width * m.steps),
                                   count_blocks(m) // (4 * m.job.call.threads)))
-    return run_tasks(&m.job.call, seconds, ceil_div(count_blocks(m), m.blocks_in_task), worker, m)
+    return run_tasks_on(threads, &m.job.call, seconds,
+                        ceil_div(count_blocks(m), m.blocks_in_task), worker, m)
 
 
-def moving(cnp.ndarray values, request, nodata_bits, index_t window, index_t before,
-           index_t least_count, cnp.ndarray result):
+def moving(plan, data, cnp.ndarray result):
     """Fill `result`, which has an axis for q and then the shape of the values."""
     cdef Moving m
-    cdef AxisOrder kept
-    cdef uint64_t axes = set_slices(&m.job, &kept, values, request, nodata_bits, True)
-    _kept_alive = set_request(&m.job, request)
-    m.row_bytes, m.window, m.before, m.min_count = result.strides[0], window, before, least_count
-    run_moving(&m, values, &kept, axes, result[0])
+    _kept_alive = set_plan(&m.job, plan, data, True)
+    (m.window,), (m.before,) = plan.over.sizes, plan.over.before
+    m.row_bytes, m.min_count = result.strides[0], plan.min_count
+    run_moving(&m, result[0])

@@ -11,10 +11,10 @@ from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
 from nanstats._cy.core.arguments cimport (
-    Reduced, axis_bit, dtypes_for, plain_array, plain_integer, plain_or_masked, plain_slices,
-    run_plainly, set_chunks, set_plain_slices,
+    Places, Sliding, dtypes_for, places_in, plain_array, plain_integer, plain_or_masked,
+    plain_slices, run_plainly, set_chunks, set_plain_slices, set_plain_windows,
 )
-from nanstats._cy.core.calls cimport SECONDS_WITH_GIL, conclude, run_tasks
+from nanstats._cy.core.calls cimport SECONDS_WITH_GIL, conclude, run_tasks, run_tasks_on
 from nanstats._cy.core.chunks cimport Chunk, chunk_at, nulls_in
 from nanstats._cy.core.formats cimport (
     BFloat, Half, Precision, power_of_two, put, result_t, same_bits,
@@ -22,15 +22,16 @@ from nanstats._cy.core.formats cimport (
 from nanstats._cy.core.integers cimport (
     Span, bit_length, ceil_div, clamp, index_t, item_t, key_t, part_of, round_up, wide_t,
 )
-from nanstats._cy.core.job cimport Job, set_slices, set_values
+from nanstats._cy.core.items cimport BFLOAT_INFINITY, FLOAT, SIGNED, TIME, UNSIGNED
+from nanstats._cy.core.job cimport Job, as_array, plan_alike, set_data
 from nanstats._cy.core.keys cimport (
-    BFLOAT_INFINITY, FLOAT, GATHER_BATCH, MASK, OPERANDS, POISONED, SIGNED, TIME, UNSIGNED, VALUES,
-    WHERE, Block, Source, Sweep, convert, decode_doubles, decode_items, describe, encode_row,
-    exact_key_bytes, fetch, flat_slices, gather_keys, may_be_missing, operand_count,
+    GATHER_BATCH, MASK, OPERANDS, POISONED, VALUES, WHERE, Block, Source, Sweep, convert,
+    decode_doubles, decode_items, describe, encode_row, exact_key_bytes, fetch, flat_slices,
+    gather_keys, may_be_missing, operand_count, top_is_ambiguous,
 )
 from nanstats._cy.core.layout cimport (
-    AxisOrder, Cursor, Layout, Operand, interleaved, last_stride, likely_cached, next_run,
-    offset_of, order_axes, plan_operand, run_length, seek,
+    Cursor, Layout, Operand, interleaved, last_stride, likely_cached, next_run, offset_of,
+    run_length, seek,
 )
 from nanstats._cy.core.memory cimport (
     CACHE_LINE, SLACK, Pool, allocate, allocate_zeros, new_pool, odd_pitch, pool_with_reserve,
@@ -41,7 +42,7 @@ from nanstats._cy.core.prefetch cimport (
     STINT, Lookahead, idle_lookahead, prefetch_block, prefetch_more,
 )
 from nanstats._cy.core.results cimport (
-    new_like, new_result, report_empty, set_result, store_floats, store_run, watch_empty_slices,
+    new_like, new_result, put_floats, report_empty, set_result, store_run, watch_empty_slices,
 )
 from nanstats._cy.core.tasks cimport TaskQueue, advance, new_task_queue, upcoming
 from nanstats._cy.core.vectors cimport (

@@ -31,7 +31,7 @@ cdef bint suits_prefilter(const Source* source, const Bracket* bracket,
                           index_t key_size) noexcept nogil:
     cdef int role, masks = operand_count(source) - 1
     for role in range(OPERANDS):
-        if not lies_in_runs(&source.operands[role]):
+        if not lies_in_runs(&source.operands[role]) or source.frames[role].each != NULL:
             return False
     if source.bits != 8 * key_size or source.swapped or source.has_nodata or masks > 1:
         return False

@@ -114,11 +114,35 @@ cdef inline index_t describe_sorted(const OrderJob* job, Window w, double* resul
     return w.count
 
 
+cdef inline bint is_far_out(const Source* source, Window w) noexcept nogil:
+    """Whether doubles may be too coarse for the distances between these integers."""
+    return (source.bits == 64 and source.kind != FLOAT and w.count
+            and fabs(w.values[w.count // 2 * w.step]) > 2.0 ** 52)
+
+
+cdef index_t describe_far_out(const OrderJob* job, Window w, const key_t* keys,
+                              double* results) noexcept nogil:
+    """Replaces the values by their distances from the middle one. `keys` lie as they do."""
+    cdef index_t middle = w.count // 2 * w.step, described, i
+    cdef double origin = w.values[middle]
+    cdef int64_t key
+    for i in range(w.count):
+        key = keys[i * w.step]
+        (<double*>w.values)[i * w.step] = (
+            <double>gap_between(keys[middle], key) - <double>gap_between(key, keys[middle]))
+    described = describe_sorted(job, w, results)
+    if job.robust.kind != DEVIATION:
+        results[0] += origin
+        results[BATCH] += origin
+    return described
+
+
 cdef void store_robust(OrderJob* job, Span slices, const double* results,
                        const double* valid) noexcept nogil:
-    cdef index_t row
-    for row in range(1 if job.robust.kind == DEVIATION else 4 - job.robust.kind):
-        store_floats(job, row, slices, results + row * BATCH)
+    cdef index_t size = job.result_bits >> 3, row
+    for row in range(job.robust.rows):
+        put_floats(job, results + row * BATCH, slices.count,
+                   job.result + (row * job.slices + slices.start) * size, size)
     report_empty(job, slices, valid)
 
 
@@ -138,5 +162,8 @@ cdef void describe_keys(OrderJob* job, index_t which, wide_t* keys, index_t vali
         sort_keys(&job.call, job.call.threads if job.slices <= job.width else 1, keys, job.length)
     if atomic_get(&job.call.status) == RUNNING:
         decode_doubles(&job.source, keys, valid, values)
-        described = describe_sorted(job, Window(values, 1, valid), results)
+        if is_far_out(&job.source, Window(values, 1, valid)):
+            described = describe_far_out(job, Window(values, 1, valid), keys, results)
+        else:
+            described = describe_sorted(job, Window(values, 1, valid), results)
         store_robust(job, Span(which, 1), results, &described)

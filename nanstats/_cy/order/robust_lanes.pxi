@@ -98,15 +98,19 @@ cdef void describe_tiles(OrderJob* job, Span slices, const key_t* tiles, const k
     cdef double[3 * BATCH] results
     cdef double[BATCH] valid
     cdef int64_t[MAX_WORDS] is_done
+    cdef Window w
     while at < slices.count:
         if at % lanes == 0:
             decode_doubles(&job.source, tiles + at * job.length, lanes * job.length, values)
         if in_lanes:
             describe_lanes(job, values + at % lanes, counts + at, results + at, valid + at, is_done)
         for i in range(at, min(at + words, slices.count)):
-            if not (in_lanes and is_done[i - at] and counts[i] > 0):
-                valid[i] = describe_sorted(job, Window(values + i % lanes, lanes, counts[i]),
-                                           results + i)
+            w = Window(values + i % lanes, lanes, counts[i])
+            if key_t is int64_t and is_far_out(&job.source, w):
+                valid[i] = describe_far_out(job, w, tiles + (i & -lanes) * job.length + i % lanes,
+                                            results + i)
+            elif not (in_lanes and is_done[i - at] and counts[i] > 0):
+                valid[i] = describe_sorted(job, w, results + i)
         prefetch_more(ahead, words * (2 + job.length // 4))
         at += words
     store_robust(job, slices, results, valid)

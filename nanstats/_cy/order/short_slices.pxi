@@ -81,7 +81,7 @@ cdef inline Counts survey_counts(const key_t* counts, index_t n) noexcept nogil:
 cdef inline void sort_tiles(const OrderJob* job, key_t* tiles, const key_t* counts, index_t n,
                             Counts survey, Lookahead* ahead) noexcept nogil:
     cdef index_t length = job.length, first = 0, last = length, at = 0
-    if length > RUN:
+    if length > RUN and job.robust == NULL:
         first = <index_t>locate(job.method, survey.fewest, job.quantiles[0].q).low
         last = <index_t>locate(job.method, survey.most, job.quantiles[job.n_quantiles - 1].q).high
     while at < n:

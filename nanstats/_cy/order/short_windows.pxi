@@ -1,5 +1,21 @@
 # Short windows: one in each lane of a vector, sorted as short slices are.
 
+cdef void encode_windows(const Moving* m, const Block* block, Span steps, index_t pitch,
+                         key_t* keys, key_t* valid) noexcept nogil:
+    """Keys for the windows of `steps`, `pitch` apart along a series, and a count for each key.
+
+    `block` has their reach. What lies beyond a series is missing.
+    """
+    cdef Span reach = reach_of(m, steps)
+    cdef index_t lanes = Vec[key_t].lanes(), first = reach.start - steps.start + m.before, i
+    convert(&m.job.source, block, Sweep(0, 0, False, 1, ceil_div(reach.count * pitch, lanes)),
+            keys + first * pitch, valid + first * pitch)
+    for i in range(first * pitch):
+        keys[i], valid[i] = Vec[key_t].top(), 0
+    for i in range((first + reach.count) * pitch, (steps.count + m.window - 1) * pitch + lanes):
+        keys[i], valid[i] = Vec[key_t].top(), 0
+
+
 cdef inline void stack_windows(const Moving* m, const key_t* keys, const key_t* valid,
                                index_t pitch, index_t n, key_t* tiles,
                                key_t* counts) noexcept nogil:
@@ -59,7 +75,7 @@ cdef void work_on_short_windows(key_t* work, Tasks* tasks) noexcept nogil:
                   size // sizeof(key_t))
         else:
             fetch(&fetched, &m.job.source, True, reach_of(m, steps), series, False, panel, pitch)
-        encode_windows(m, &fetched, 0, steps, pitch, keys, valid)
+        encode_windows(m, &fetched, steps, pitch, keys, valid)
         for step in range(0 if pitch == 1 else steps.count):
             at = 0
             while at < series.count:

@@ -1,8 +1,9 @@
-# The commonest calls without the microseconds of validation in Python, which would be most of
-# a small call. Each returns None for whatever is not plainly valid, before it does any work.
+# The shortcuts. Each returns None for whatever is not plainly valid, before it does any work.
 
-from nanstats._rules.messages import warn_empty
+from nanstats._rules.dtypes import WeakNumbers
+from nanstats._rules.messages import complain_of_empty
 from nanstats._rules.methods import METHODS
+from nanstats._rules.plan import STD_PER_MAD
 
 cdef enum:
     MAX_QUICK_QUANTILES = 128
@@ -19,18 +20,18 @@ cdef class QuickMethod:
 cdef dict quick_methods = {name: QuickMethod(row) for name, row in METHODS.items()}
 
 
-cdef bint read_number(item, double whole, double* q) noexcept:
+cdef bint read_number(item, double q_scale, double* q) noexcept:
     cdef int overflow
     if type(item) is float or type(item) is float64_type:
         q[0] = PyFloat_AS_DOUBLE(item)
         return True
-    if type(item) is int and whole != 1:  # An integer quantile has its own dtype rule.
+    if type(item) is int and q_scale != 1:  # An integer quantile has its own dtype rule.
         q[0] = PyLong_AsLongAndOverflow(item, &overflow)
         return True
     return False
 
 
-cdef index_t read_numbers(q, double whole, double* numbers) noexcept:
+cdef index_t read_numbers(q, double q_scale, double* numbers) noexcept:
     """The length of a short list, tuple or float64 vector; 0 to decline."""
     cdef index_t n, i
     if cnp.PyArray_CheckExact(q):
@@ -41,11 +42,11 @@ cdef index_t read_numbers(q, double whole, double* numbers) noexcept:
             return 0
         memcpy(numbers, cnp.PyArray_DATA(<cnp.ndarray>q), n * sizeof(double))
         return n
-    if type(q) is not list and type(q) is not tuple:
+    if type(q) is not list and type(q) is not tuple and type(q) is not WeakNumbers:
         return 0
     i = 0
     for item in q:
-        if i == MAX_QUICK_QUANTILES or not read_number(item, whole, numbers + i):
+        if i == MAX_QUICK_QUANTILES or not read_number(item, q_scale, numbers + i):
             return 0
         i += 1
     return i
@@ -55,93 +56,139 @@ cdef int run_as_job(Job* job) except -1:
     return run(<OrderJob*>job)
 
 
-cdef quick_order(OrderJob* job, a, cnp.ndarray values, axis, keepdims, where, nodata,
-                 cnp.dtype dtype, index_t rows, bint skips_nan, const Robust* robust=NULL):
-    cdef Reduced r
+cdef reduce_plainly(OrderJob* job, cnp.ndarray values, tuple arguments, const Places* at,
+                    cnp.dtype dtype, index_t rows, bint skips_nan):
+    """Follows `clear_options`, and whatever sets the statistic."""
+    a = arguments[0]
     cdef bint is_table = type(a) is table_type
-    if is_table and not (skips_nan and where is True and dtype.kind in b"fmM"):
+    if is_table and not (skips_nan and arguments[at.where] is True and dtype.kind in b"fmM"):
         return None  # Its nulls would not act as masked entries do.
-    if not set_plain_slices(job, &r, values, axis, keepdims, where, nodata, dtype.kind == b"f",
-                            False):
+    if not set_plain_slices(job, values, arguments, at, dtype.kind == b"f", False):
         return None
     _kept_alive = set_chunks(job, a.chunks) if is_table else None
     job.source.skips_nan = skips_nan
-    clear_options(job)
-    if robust != NULL:
-        set_robust(job, robust)
-    result = run_plainly(run_as_job, job, &r, values, dtype, rows)
+    result = run_plainly(run_as_job, job, values, dtype, rows, True)
     if job.any_empty:
-        warn_empty()
+        complain_of_empty(statistics.QUANTILE)
     return result
 
 
-def quick_median(a, axis, keepdims, where, nodata, bint skips_nan, /):
-    cdef OrderJob job
-    cdef cnp.ndarray values = plain_slices(a)
-    cdef tuple dtypes = dtypes_for(values)
-    if dtypes is None:
-        return None
-    set_median(&job)
-    return quick_order(&job, a, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1], -1,
-                       skips_nan)
+def median_shortcut(tuple names, bint skips_nan):
+    cdef Places at = places_in(names, ("overwrite_input",))
 
-
-def quick_quantile(a, q, double whole, axis, method, keepdims, where, nodata,
-                   bint skips_nan, /):
-    """`whole` is the q of the maximum: 1 or 100."""
-    cdef OrderJob job
-    cdef double[MAX_QUICK_QUANTILES] numbers
-    cdef Quantile[MAX_QUICK_QUANTILES] ordered
-    cdef cnp.ndarray values = plain_slices(a)
-    cdef tuple dtypes = dtypes_for(values)
-    cdef bint is_scalar = read_number(q, whole, numbers)
-    cdef index_t n = 1 if is_scalar else read_numbers(q, whole, numbers), i
-    cdef QuickMethod chosen = quick_methods.get(method) if type(method) is str else None
-    if dtypes is None or chosen is None or n == 0:
-        return None
-    for i in range(n):
-        numbers[i] /= whole
-        if not 0 <= numbers[i] <= 1:
+    def shortcut(tuple arguments, /):
+        cdef OrderJob job
+        cdef cnp.ndarray values = plain_slices(arguments[0])
+        cdef tuple dtypes = dtypes_for(values)
+        if dtypes is None:
             return None
-    set_quantiles(&job, ordered, numbers, n)
-    job.method, job.interpolates, job.median = chosen.method, chosen.interpolates, False
-    is_weak = is_scalar and type(q) is not float64_type
-    dtype = dtypes[0 if not chosen.interpolates else 1 if is_weak else 2]
-    return quick_order(&job, a, values, axis, keepdims, where, nodata, <cnp.dtype>dtype,
-                       -1 if is_scalar else n, skips_nan)
+        clear_options(&job)
+        set_median(&job)
+        return reduce_plainly(&job, values, arguments, &at, <cnp.dtype>dtypes[1], -1, skips_nan)
+
+    return shortcut
 
 
-def quick_robust(a, axis, keepdims, where, nodata, tuple clipping, /):
-    """The deviation, or with the valid options of `Robust`, the clipped statistics."""
+def quantile_shortcut(tuple names, bint skips_nan, double q_scale):
+    cdef Places at = places_in(names, ("q", "method", "overwrite_input"))
+    cdef int q_at = names.index("q"), method_at = names.index("method")
+
+    def shortcut(tuple arguments, /):
+        cdef OrderJob job
+        cdef double[MAX_QUICK_QUANTILES] numbers
+        cdef Quantile[MAX_QUICK_QUANTILES] ordered
+        q, method = arguments[q_at], arguments[method_at]
+        cdef cnp.ndarray values = plain_slices(arguments[0])
+        cdef tuple dtypes = dtypes_for(values)
+        cdef bint is_scalar = read_number(q, q_scale, numbers)
+        cdef index_t n = 1 if is_scalar else read_numbers(q, q_scale, numbers), i
+        cdef QuickMethod chosen = quick_methods.get(method) if type(method) is str else None
+        if dtypes is None or chosen is None or n == 0:
+            return None
+        for i in range(n):
+            numbers[i] /= q_scale
+            if not 0 <= numbers[i] <= 1:
+                return None
+        clear_options(&job)
+        set_quantiles(&job, ordered, numbers, n)
+        job.method, job.interpolates, job.median = chosen.method, chosen.interpolates, False
+        is_weak = is_scalar and type(q) is not float64_type
+        dtype = dtypes[0 if not chosen.interpolates else 1 if is_weak else 2]
+        result = reduce_plainly(&job, values, arguments, &at, <cnp.dtype>dtype,
+                                -1 if is_scalar else n, skips_nan)
+        if result is not None and not is_scalar and type(q) is WeakNumbers and chosen.interpolates:
+            return result.astype(dtypes[1], copy=False)
+        return result
+
+    return shortcut
+
+
+cdef describe_plainly(tuple arguments, const Places* at, const Robust* options):
     cdef OrderJob job
-    cdef Robust options = Robust(DEVIATION, 0, 0, 0, 0, False)
-    cdef cnp.ndarray values = plain_or_masked(a)
+    cdef cnp.ndarray values = plain_or_masked(arguments[0])
     cdef tuple dtypes = dtypes_for(values)
     if dtypes is None or values.descr.kind in b"mM" or cnp.PyArray_SIZE(values) > 1 << 15:
         return None
-    if clipping is not None:
-        options = Robust(CLIPPED_STATISTICS, clipping[0], clipping[1], clipping[2], clipping[3],
-                         clipping[4])
-    return quick_order(&job, a, values, axis, keepdims, where, nodata, <cnp.dtype>dtypes[1],
-                       -1 if clipping is None else 3, True, &options)
+    clear_options(&job)
+    set_robust(&job, options)
+    return reduce_plainly(&job, values, arguments, at, <cnp.dtype>dtypes[1],
+                          options.rows if options.rows > 1 else -1, True)
 
 
-def quick_moving_median(a, window, min_count, axis, center, /):
+def mad_shortcut(tuple names):
+    cdef Places at = places_in(names, ("scale",))
+    cdef int scale_at = names.index("scale")
+
+    def shortcut(tuple arguments, /):
+        cdef Robust options = Robust(DEVIATION, 1, 0, 0, 0, 0, False)
+        cdef double scale
+        if not (read_number(arguments[scale_at], 0, &scale) and scale == 1):
+            return None
+        return describe_plainly(arguments, &at, &options)
+
+    return shortcut
+
+
+cdef bint read_sigma(sigma, double otherwise, double* to) noexcept:
+    to[0] = otherwise
+    return (sigma is None or read_number(sigma, 0, to)) and to[0] > 0
+
+
+def clipped_stats_shortcut(tuple names):
+    cdef tuple own = ("sigma", "sigma_lower", "sigma_upper", "maxiters", "stdfunc")
+    cdef Places at = places_in(names, own)
+    cdef int first = names.index("sigma")
+    cdef dict mad_scales = {"std": 0, "mad_std": STD_PER_MAD}
+    assert names[first:first + len(own)] == own
+
+    def shortcut(tuple arguments, /):
+        cdef Robust options = Robust(CLIPPED_STATISTICS, 3, 0, 0, 0, 0, False)
+        cdef double both
+        sigma, lower, upper = arguments[first], arguments[first + 1], arguments[first + 2]
+        maxiters, stdfunc = arguments[first + 3], arguments[first + 4]
+        options.maxiters = 1LL << 62 if maxiters is None else plain_integer(maxiters)
+        if not (read_sigma(sigma, 0, &both) and read_sigma(lower, both, &options.sigma_lower)
+                and read_sigma(upper, both, &options.sigma_upper) and options.maxiters > 0
+                and type(stdfunc) is str and stdfunc in mad_scales):
+            return None
+        options.mad_scale, options.may_return = mad_scales[stdfunc], arguments[at.axis] is not None
+        rows = describe_plainly(arguments, &at, &options)
+        return None if rows is None else (rows[0], rows[1], rows[2])
+
+    return shortcut
+
+
+def moving_median_shortcut(tuple arguments, /):
     cdef Moving m
-    cdef AxisOrder kept
-    cdef cnp.ndarray values = plain_array(a), result
+    cdef Sliding sliding
+    cdef cnp.ndarray values = plain_array(arguments[0]), result
     cdef tuple dtypes = dtypes_for(values)
-    if dtypes is None or not cnp.PyArray_ISONESEGMENT(values) or type(center) is not bool:
-        return None
-    cdef uint64_t axes = axis_bit(axis, cnp.PyArray_NDIM(values))
-    m.window = plain_integer(window)
-    m.min_count = m.window if min_count is None else plain_integer(min_count)
-    set_values(&m.job, &kept, values, axes, None, None, True)
-    if not (axes and m.job.slices and 1 <= m.min_count <= m.window <= min(m.job.length, 1 << 20)):
+    if dtypes is None or not set_plain_windows(&m.job, &sliding, values, arguments):
         return None
     clear_options(&m.job)
     set_median(&m.job)
-    m.before, m.row_bytes = m.window // 2 if center else m.window - 1, 0
+    m.window, m.before, m.min_count = sliding.window, sliding.before, sliding.min_count
+    m.row_bytes = 0
     result = new_like(values, <cnp.dtype>dtypes[1])
-    run_moving(&m, values, &kept, axes, result)
+    run_moving(&m, result)
     return result

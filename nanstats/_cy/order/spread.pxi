@@ -243,18 +243,15 @@ cdef void work_on_spread(wide_t* work, Tasks* tasks) noexcept nogil:
     release(&pool)
 
 
-def spread(cnp.ndarray values, request, nodata_bits, cnp.ndarray low, cnp.ndarray high,
-           cnp.ndarray cotangents, cnp.ndarray gradient):
+def spread(plan, data, cnp.ndarray low, cnp.ndarray high, cnp.ndarray cotangents,
+           cnp.ndarray gradient):
     """Fill `gradient`, which is native. `low`, `high` and `cotangents` are laid out as results."""
     cdef Spread s
     cdef OrderJob* job = &s.job
-    cdef AxisOrder kept, reduced
-    cdef uint64_t axes = set_slices(job, &kept, values, request, nodata_bits)
-    cdef index_t key_bytes = max(4, cnp.PyArray_ITEMSIZE(values)), lanes = VEC_BYTES // key_bytes
+    cdef index_t key_bytes = max(4, data.values.itemsize), lanes = VEC_BYTES // key_bytes
     cdef cnp.ndarray tallies
-    _kept_alive = set_request(job, request)
-    order_axes(&reduced, values, axes, True)
-    plan_operand(&s.gradient, gradient, &kept, &reduced, <index_t*>cnp.PyArray_STRIDES(values))
+    _kept_alive = set_plan(job, plan, data, False)
+    plan_alike(job, &s.gradient, gradient)
     s.neighbours[0], s.neighbours[1] = cnp.PyArray_BYTES(low), cnp.PyArray_BYTES(high)
     s.cotangents = cnp.PyArray_BYTES(cotangents)
 

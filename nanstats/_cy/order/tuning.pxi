@@ -7,6 +7,7 @@ cdef struct Tuning:
     index_t most_brackets  # With more quantiles, a long slice is counted into buckets.
     index_t largest_copy  # Longer arrays of keys are partitioned in place.
     double window_scale  # Scales the longest window that is sorted in a lane.
+    double free_window_bytes  # Scratch memory that long windows may take, however small the input.
     int patience  # Poor pivots that selection accepts before it bisects the range of keys.
     double margin  # Half the width of a long slice's bracket, in standard deviations.
 
@@ -16,6 +17,7 @@ cdef Tuning tuning = Tuning(
     most_brackets=8,
     largest_copy=1 << 16,
     window_scale=1,
+    free_window_bytes=16e6,
     patience=6,
     margin=3.3,
 )

@@ -8,31 +8,6 @@ cdef struct Weighted:
     double* sums  # The running sum before each batch of entries.
 
 
-cdef index_t list_valid(Weighted* w) noexcept nogil:
-    cdef const Source* source = &w.job.source
-    cdef int64_t[GATHER_BATCH] positions, keys
-    cdef int64_t[MAX_WORDS] one
-    cdef int64_t top = Vec[int64_t].top()
-    cdef index_t batch, i, count, before, n = 0
-    cdef Span span
-    for batch in range(ceil_div(w.job.length, GATHER_BATCH)):
-        span = part_of(w.job.length, GATHER_BATCH, batch)
-        for i in range(span.count):
-            positions[i] = span.start + i
-        count = gather_keys(source, w.order.which, positions, span.count, <int64_t*>keys)
-        if count == POISONED or interrupted(&w.job.call, batch):
-            return POISONED
-        before = n
-        for i in range(span.count):
-            w.entries[n] = positions[i]
-            n += keys[i] != top
-        for i in range(span.count if n - before < count else 0):
-            if keys[i] == top and gather_keys(source, w.order.which, &positions[i], 1, &one[0]):
-                w.entries[n] = positions[i]
-                n += 1
-    return n
-
-
 cdef double accumulate(Weighted* w, index_t n, index_t batch, double* sums) noexcept nogil:
     """Running sums over one batch of entries. Returns the last."""
     cdef int64_t[GATHER_BATCH] keys
@@ -56,7 +31,8 @@ cdef inline bint reaches(double partial, double total, double q) noexcept nogil:
 
 cdef void reduce_weighted_slice(Weighted* w) noexcept nogil:
     cdef OrderJob* job = w.job
-    cdef index_t n = list_valid(w), batches = ceil_div(max(n, 0), GATHER_BATCH)
+    cdef index_t n = list_valid(&w.order, Span(0, job.length), w.entries)
+    cdef index_t batches = ceil_div(max(n, 0), GATHER_BATCH)
     cdef index_t batch, loaded = batches - 1, at = 0, i
     cdef double[GATHER_BATCH] sums
     cdef int64_t[MAX_WORDS] key

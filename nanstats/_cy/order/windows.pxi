@@ -7,6 +7,7 @@ cdef struct Moving:
     index_t window, before, min_count
     index_t width, steps  # The series and the results of each in a block.
     index_t blocks_in_task
+    bint holds_keys  # Otherwise a long window's keys are gathered from the values when needed.
 
 
 cdef inline index_t count_blocks(const Moving* m) noexcept nogil:
@@ -27,22 +28,6 @@ cdef inline Span reach_of(const Moving* m, Span steps) noexcept nogil:
     cdef index_t start = max(0, steps.start - m.before)
     cdef index_t end = min(m.job.length, steps.start + steps.count - 1 - m.before + m.window)
     return Span(start, end - start)
-
-
-cdef void encode_windows(const Moving* m, const Block* block, index_t row, Span steps,
-                         index_t pitch, key_t* keys, key_t* valid) noexcept nogil:
-    """Keys for the windows of `steps`, `pitch` apart along a series, and a count for each key.
-
-    `block` has their reach, from `row` on. What lies beyond a series is missing.
-    """
-    cdef Span reach = reach_of(m, steps)
-    cdef index_t lanes = Vec[key_t].lanes(), first = reach.start - steps.start + m.before, i
-    convert(&m.job.source, block, Sweep(row, 0, False, 1, ceil_div(reach.count * pitch, lanes)),
-            keys + first * pitch, valid + first * pitch)
-    for i in range(first * pitch):
-        keys[i], valid[i] = Vec[key_t].top(), 0
-    for i in range((first + reach.count) * pitch, (steps.count + m.window - 1) * pitch + lanes):
-        keys[i], valid[i] = Vec[key_t].top(), 0
 
 
 cdef inline char* place_of(const Moving* m, index_t series, index_t step) noexcept nogil:

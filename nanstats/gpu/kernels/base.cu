@@ -3,7 +3,7 @@
 typedef long long Index;
 typedef unsigned long long Bits;
 
-constexpr int MOST_AXES = 8, MOST_PLANES = 4;
+constexpr int MAX_AXES = 8, MAX_PLANES = 4;
 constexpr unsigned WHOLE_WARP = 0xffffffff;
 
 enum Format { DOUBLE, FLOAT, HALF, BFLOAT, SIGNED, UNSIGNED, BOOL };
@@ -13,9 +13,9 @@ enum Format { DOUBLE, FLOAT, HALF, BFLOAT, SIGNED, UNSIGNED, BOOL };
 // one of the arrays that are walked together.
 struct Walk {
     Index size;
-    int ndim, shift[MOST_AXES];
-    Bits magic[MOST_AXES];
-    Index steps[MOST_PLANES][MOST_AXES];
+    int ndim, shift[MAX_AXES];
+    Bits magic[MAX_AXES];
+    Index steps[MAX_PLANES][MAX_AXES];
 };
 
 RULE Index offset(const Walk& walk, int plane, Index index) {

@@ -31,7 +31,7 @@ RULE double value_of(const Source& source, Key key) {
 }
 
 RULE Item item_of(const Job& job, Index valid, Key key) {
-    return Item(valid > 0 ? flipped(job.source, key + Key(job.source.least)) : job.filler);
+    return Item(valid > 0 ? flipped(job.source, key + Key(job.source.least)) : job.fill_value);
 }
 
 RULE double blend(const Job& job, Key low, Key high, double fraction) {
@@ -56,7 +56,7 @@ RULE void finish(const Job& job, Index slice, int quantile, Index valid, Key low
         ((Item*)job.result)[at] = item_of(job, valid, low);
         return;
     }
-    double value = valid > 0 ? blend(job, low, high, fraction) : same_bits<double>(job.filler);
+    double value = valid > 0 ? blend(job, low, high, fraction) : same_bits<double>(job.fill_value);
     if (job.stored != job.precision) value = AnyPrecision<>{job.stored}(value);
     put_as(job.stored, value, job.result, at);
 }

@@ -6,7 +6,7 @@
 #if ITEM_BYTES == 8
 typedef long long Item, SignedKey;
 typedef unsigned long long Key;
-constexpr int MOST_THREADS = 512;
+constexpr int MAX_THREADS = 512;
 #else
 #if ITEM_BYTES == 4
 typedef int Item;
@@ -17,14 +17,13 @@ typedef signed char Item;
 #endif
 typedef int SignedKey;
 typedef unsigned Key;
-constexpr int MOST_THREADS = 1024;
+constexpr int MAX_THREADS = 1024;
 #endif
 
 constexpr Key TOP = ~Key(0);
-constexpr int KEY_BITS = 8 * sizeof(Key), MOST_QUANTILES = 128;
+constexpr int KEY_BITS = 8 * sizeof(Key), MAX_QUANTILES = 128;
 
-enum Plane { VALUES, SHOWN };
-enum Statistic { COUNT, SUM, MEAN, VAR, STD, MIN, MAX, ARGMIN, ARGMAX };
+enum Plane { VALUES, WHERE };
 
 struct Source {
     const char* planes[2];
@@ -40,16 +39,16 @@ struct Job {
     Source source;
     Method method;
     char *result, *is_empty, *scratch;
-    Bits filler;
+    Bits fill_value;
     // If not 0, the lower neighbours are the result, and the upper ones are this many items on.
     Index upper_offset;
-    double ddof;
+    Finish finish;
     // A float result is computed in `precision` and rounded to `stored`. Any other is an item.
     int precision, stored;
-    int statistic, median, quantiles;
+    int accumulator, gives_state, median, quantiles;
     // Ascending, each with its row of the result.
-    double q[MOST_QUANTILES];
-    int rows[MOST_QUANTILES];
+    double q[MAX_QUANTILES];
+    int rows[MAX_QUANTILES];
 };
 
 // The state of long slices between kernels: offsets into the scratch memory, and its dimensions.

@@ -31,12 +31,12 @@ RULE void fetch(const Source& source, const Run& run, Key (&keys)[KEYS]) {
 
 // A bit for each position that exists and is not masked.
 RULE unsigned shown_bits(const Source& source, const Run& run) {
-    if (!source.planes[SHOWN]) return (1ULL << run.count) - 1;
-    const char* start = slice_start(source, SHOWN, run.slice);
+    if (!source.planes[WHERE]) return (1ULL << run.count) - 1;
+    const char* start = slice_start(source, WHERE, run.slice);
     unsigned bits = 0;
 #pragma unroll 4
     for (int i = 0; i < run.count; i++) {
-        const char* at = start + offset(source.positions, SHOWN, run.first + i * run.step);
+        const char* at = start + offset(source.positions, WHERE, run.first + i * run.step);
         bits |= unsigned(__ldg(at) != 0) << i;
     }
     return bits;

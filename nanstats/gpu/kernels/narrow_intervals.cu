@@ -16,7 +16,7 @@ RULE Interval keys_of_bin(const Job& job, const Interval* intervals, int count, 
     return {low, low + min(whole.high - 1 - low, (Key(1) << shift) - 1)};
 }
 
-KERNEL(narrow_intervals, 2 * MOST_QUANTILES, 4) {
+KERNEL(narrow_intervals, 2 * MAX_QUANTILES, 4) {
     const Sieve& sieve = launch.sieve;
     const SieveOf state(job, sieve, blockIdx.x);
     const int intervals = state.progress->intervals, me = threadIdx.x, targets = 2 * job.quantiles;

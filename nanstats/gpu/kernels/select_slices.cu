@@ -46,7 +46,7 @@ RULE bool narrow_search(const Team& team, Search search, Search* stored, int* hi
     return is_open;
 }
 
-KERNEL(select_slices, MOST_THREADS, 1) {
+KERNEL(select_slices, MAX_THREADS, 1) {
     const Team team(launch, blockIdx.x);
     SharedMemory shared;
     Search* searches = shared.take<Search>(team.columns * job.quantiles);

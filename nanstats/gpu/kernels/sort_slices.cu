@@ -33,7 +33,7 @@ RULE Run fetch_staged(const Source& source, const Team& team, Index slice, const
 #if KEYS * ITEM_BYTES <= 32 && KEYS <= 8 && __CUDA_ARCH__ >= 800
 KERNEL(sort_slices, FEW_THREADS, 12) {
 #else
-KERNEL(sort_slices, MOST_THREADS, 1) {
+KERNEL(sort_slices, MAX_THREADS, 1) {
 #endif
     const Team team(launch, blockIdx.x, KEYS <= 16);
     SharedMemory shared;

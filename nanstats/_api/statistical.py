@@ -1,0 +1,159 @@
+"""The one operation of every statistic in every shape: plan, execute, wrap."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from nanstats import _autodiff
+from nanstats._api import planning, shapes, validate, wrap
+from nanstats._api.docs import documented
+from nanstats._dispatch import tables, wrappers
+from nanstats._dispatch.library import NUMPY, Library
+from nanstats._dispatch.operation import Arguments, Batch, Operation, Role, Spec, declines
+from nanstats._dispatch.wrappers import Unwrapped
+from nanstats._rules.backend import Shortcut
+from nanstats._rules.frames import stacked
+from nanstats._rules.messages import refuse_no_values
+from nanstats._rules.over import Over, Reduce
+from nanstats._rules.plan import Data, Outcome, Plan
+from nanstats._rules.space import AnyArray
+from nanstats._rules.statistics import Measure, Output, Statistic
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Call(NamedTuple):
+    plan: Plan
+    data: Data
+    source: Unwrapped
+    """What dresses the result."""
+
+
+def _masked_where(source: Unwrapped, center: Unwrapped) -> Unwrapped:
+    """A masked center makes the result a masked array, as NumPy's arithmetic would."""
+    if source.masked_like is not None or center.masked_like is None:
+        return source
+    mask = np.broadcast_to(False, source.values.shape) if source.mask is None else source.mask
+    return source._replace(mask=mask, masked_like=np.ma.masked)
+
+
+class Statistical(Operation):
+    def __init__(
+        self, statistic: Statistic, over: type[Over], skips_nan: bool, q_scale: int
+    ) -> None:
+        self.statistic, self.over = statistic, over
+        self.skips_nan, self.q_scale = skips_nan, q_scale
+        self.needs_shape = over is not Reduce
+        self.is_discrete = statistic.measures == (Measure.NUMBER,)
+        self.needs_order = statistic.output is not Output.COUNT
+
+    def make_shortcut(self, kernels: Any) -> Shortcut:
+        options = self.statistic, self.over, self.names, self.skips_nan, self.q_scale
+        return kernels.shortcut_for(*options) or declines
+
+    @property
+    def differentiable(self) -> tuple[str, ...]:
+        return self.data if _autodiff.has_gradient(self.statistic, self.over) else ()
+
+    def measures(self, arguments: Arguments) -> tuple[Measure, ...]:
+        cval = arguments["cval"] if shapes.has_constant(arguments) else None
+        if cval is None and planning.given(arguments.get("initial")) is None:
+            return self.statistic.measures
+        return tuple(
+            Measure.UNBOUNDED if one is Measure.LEVEL else one for one in self.statistic.measures
+        )
+
+    def _source(self, library: Library, arguments: Arguments) -> Unwrapped:
+        a = arguments["a"]
+        if not self.needs_order and tables.is_table(a):
+            a = Unwrapped.of(tables.read(a, needs_order=False))
+        if library is NUMPY and wrappers.are_frames(a):
+            a = wrappers.unwrap_frames(a)
+        source = wrappers.with_nulls(library.unwrap(a))
+        if source.mask is None:
+            return source
+        scalars = (arguments[name] for name in self.with_role(Role.PARAMETER | Role.IN_UNIT))
+        return wrappers.as_floats_for(source, *scalars, arguments["out"])
+
+    def prepare(self, library: Library, arguments: Arguments) -> Call:
+        """Validate a call. Only what depends on the values of an array is done afresh each time."""
+        source = self._source(library, arguments)
+        values, shape = source.values, tuple(source.values.shape)
+        where = validate.where(library, arguments["where"], shape)
+        labels = weights = center = None
+        if "labels" in arguments:
+            labels, arguments = shapes.with_groups_counted(arguments, shape)
+        if (mean := planning.given(arguments.get("mean"))) is not None:
+            given = library.unwrap(wrappers.magnitude(mean, source.unit))
+            center, where = validate.center(library, given, where, shape)
+            source = _masked_where(source, given)
+        plan, scalars = planning.planned(self, library, arguments, source, where is not None)
+        if arguments.get("weights") is not None:
+            has_gaps = where is not None or source.mask is not None or scalars[0] is not None
+            all_count = not (plan.quantiles.skips_nan or has_gaps)
+            options = arguments["method"], shape, arguments["axis"], all_count
+            weights = validate.weights(library, arguments["weights"], *options)
+        return Call(
+            plan, Data(values, where, source.mask, weights, center, labels, *scalars), source
+        )
+
+    def _checked(self, library: Library, arguments: Arguments) -> Call:
+        """Of a whole array. A block of one may have no values."""
+        plan, data, _ = call = self.prepare(library, arguments)
+        if self.over is Reduce and 0 in map(data.values.shape.__getitem__, plan.over.axes):
+            refuse_no_values(self.statistic, data.initial is not None)
+        return call
+
+    def wrap(self, library: Library, arguments: Arguments, call: Call, outcome: Outcome) -> Any:
+        plan, data, source = call
+        measures = self.statistic.measures if source.unit is None else self.measures(arguments)
+        return wrap.results(library, plan, data, source, outcome, measures, arguments["out"])
+
+    def run(self, library: Library, arguments: Arguments) -> Any:
+        call = self._checked(library, arguments)
+        return self.wrap(library, arguments, call, library.compute(call.plan, call.data))
+
+    def _specs(self, call: Call) -> list[Spec]:
+        spec = call.plan.result_shape(call.data.values.shape), np.dtype(call.plan.stored_as)
+        return [spec] * len(self.statistic.measures)
+
+    def infer_results(self, arguments: Arguments) -> list[Spec]:
+        shapes.refuse_traced_labels(arguments)
+        return self._specs(self._checked(NUMPY, arguments))
+
+    def build_graph(self, arguments: Arguments, stand_ins: Arguments) -> Any:
+        from nanstats._dask import graphs, slices
+
+        call = self._checked(NUMPY, stand_ins)
+        arguments = shapes.for_blocks(arguments, call.plan.over, call.data)
+        empty = np.empty(0, call.data.values.dtype)
+        scalars = Data(empty, nodata=call.data.nodata, initial=call.data.initial)
+        return graphs.build(slices.LazyCall(self, arguments, call.plan, scalars, self._specs(call)))
+
+    def batch(self, arguments: Arguments, batched: set[str]) -> Batch | None:
+        if batched - {"where"} != {"a"} or arguments.get("weights") is not None:
+            return None
+        a, where = arguments["a"], arguments["where"]
+        if np.ndim(where) - ("where" in batched) >= a.ndim:  # It does not fit, and a loop says so.
+            return None
+        if "where" in batched:
+            where = where[(slice(None), *[None] * (a.ndim - where.ndim))]
+        widened = shapes.with_batch_axis(self.over, arguments, a.ndim - 1)
+        return widened | {"where": where}, np.ndim(arguments.get("q", 0))
+
+    def vjp(
+        self, library: Library, arguments: Arguments, name: str, cotangents: list[AnyArray]
+    ) -> AnyArray:
+        plan, data, source = self._checked(library, arguments)
+        if source.has_nulls and not plan.quantiles.skips_nan:
+            data = data._replace(values=source.with_nan(), mask=None)
+        return _autodiff.gradient(library, plan, stacked(data), cotangents[0])
+
+
+def computes(
+    statistic: Statistic, over: type[Over], *, skips_nan: bool = True, q_scale: int = 1
+) -> Callable[[_Function], _Function]:
+    """Declare a public function. `q_scale` is the q of the maximum."""
+    operation = Statistical(statistic, over, skips_nan, q_scale)
+    return lambda function: operation.defines(documented(function))

@@ -1,0 +1,112 @@
+"""From a backend's outcome to the results that the user gets."""
+
+from typing import Any
+
+import numpy as np
+
+from nanstats._api import validate
+from nanstats._dispatch import wrappers
+from nanstats._dispatch.library import Library
+from nanstats._dispatch.wrappers import Unwrapped
+from nanstats._rules import dtypes
+from nanstats._rules.messages import complain_of_empty
+from nanstats._rules.missing import fill_value
+from nanstats._rules.over import Reduce
+from nanstats._rules.plan import Data, Outcome, Plan
+from nanstats._rules.space import HOST, AnyArray
+from nanstats._rules.statistics import COUNT, Empty, Measure
+
+
+def _propagate_nulls(plan: Plan, data: Data, outcome: Outcome) -> Outcome:
+    """A slice with a table's null has no result, as if that were a NaN."""
+    nulls: Any = data.mask if data.where is None else data.mask & data.where
+    has_null = nulls.any(axis=plan.over.axes)
+    is_empty = np.asarray(outcome.is_empty | has_null)
+    is_reported = is_empty & ~has_null if dtypes.has_nan(plan.dtype) else is_empty
+    result = np.where(has_null, fill_value(HOST, plan.dtype, data), outcome.result)
+    return Outcome(result, bool(is_reported.any()), is_empty)
+
+
+def _storable(library: Library, plan: Plan, data: Data, outcome: Outcome) -> AnyArray:
+    """Make sure that no missing result passes for a number."""
+    xp, result, nodata, stored_as = library.xp, outcome.result, data.nodata, plan.stored_as
+    any_empty = outcome.any_empty and plan.fills_empty
+    if any_empty and nodata is None:
+        for dtype in (plan.dtype, stored_as):
+            if not dtypes.has_nan(dtype):
+                raise ValueError(
+                    f"a slice has no values, and a result of dtype {dtype} cannot hold NaN: "
+                    "pass nodata= to mark such slices"
+                )
+    if stored_as == plan.dtype or dtypes.has_nan(stored_as):
+        return result
+    is_missing = result != result
+    if any_empty and nodata is not None and not dtypes.has_nan(plan.dtype):
+        is_missing = result == library.from_numpy(nodata)
+    if not xp.any(is_missing):
+        return result
+    if nodata is None:
+        raise TypeError(f"cannot store NaN in out of dtype {stored_as}")
+    stored = library.cast(xp.where(is_missing, xp.zeros_like(result), result), stored_as)
+    return xp.where(is_missing, library.from_numpy(validate.nodata(nodata[()], stored_as)), stored)
+
+
+def _shows_mask(plan: Plan, data: Data, source: Unwrapped, out: Any) -> bool:
+    """A table gets a masked result only if nothing else could mark an empty slice."""
+    if source.mask is None or plan.statistic.empty is Empty.COUNTED:
+        return False
+    if source.has_nulls:  # Like NaN, they have a sum of 0 and no position.
+        is_unmarked = data.nodata is None and not dtypes.has_nan(plan.dtype)
+        return plan.fills_empty and is_unmarked and out is None
+    return out is None or hasattr(out, "mask")
+
+
+def _mask(library: Library, plan: Plan, data: Data, outcome: Outcome) -> AnyArray:
+    if isinstance(plan.over, Reduce) and not plan.statistic.keeps_shape:
+        return np.asarray(outcome.is_empty).reshape(plan.over.result_shape(data.values.shape))
+    if plan.fills_empty:
+        return outcome.result != outcome.result
+    if outcome.is_empty is not None:
+        return outcome.is_empty
+    return library.compute(Plan(COUNT, plan.over, np.dtype(np.intp)), data).result == 0
+
+
+def results(
+    library: Library,
+    plan: Plan,
+    data: Data,
+    source: Unwrapped,
+    outcome: Outcome,
+    measures: tuple[Measure, ...],
+    out: Any,
+) -> Any:
+    """One for each measure, dressed like the input; or `out`."""
+    if not plan.quantiles.skips_nan and source.has_nulls:
+        outcome = _propagate_nulls(plan, data, outcome)
+    result, mask = outcome.result, None
+    if _shows_mask(plan, data, source, out):
+        mask = _mask(library, plan, data, outcome)
+    elif outcome.any_empty and plan.reports_empty:
+        if plan.statistic.empty is not Empty.ERROR:
+            result = _storable(library, plan, data, outcome)
+        of_times = library.dtype_of(data.values).kind in "mM"
+        complain_of_empty(plan.statistic, library.warns, of_times)
+    elif plan.stored_as != plan.dtype:
+        result = _storable(library, plan, data, outcome)
+    if plan.scale != 1:
+        with np.errstate(over="ignore"):
+            result = library.cast(result / plan.scale, plan.dtype)
+    if out is None and plan.stored_as != plan.dtype:
+        result = library.cast(result, plan.stored_as)
+    if source.zone is not None and out is not None and out.dtype.kind != "O":
+        source = source._replace(zone=None)
+    shape, wrapped = plan.result_shape(data.values.shape), []
+    for i, measure in enumerate(measures):
+        one = result if len(measures) == 1 else result[i, ...]
+        one = one if one.ndim == len(shape) else library.xp.reshape(one, shape)
+        like = wrappers.measured(source, measure)
+        wrapped.append(library.rewrap(like, one, mask))
+    if out is None:
+        return tuple(wrapped) if len(wrapped) > 1 else wrapped[0]
+    library.store(out, wrapped[0], like.unit)
+    return out

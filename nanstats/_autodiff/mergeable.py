@@ -1,0 +1,100 @@
+"""The gradients of sums, moments and extremes, in any shape."""
+
+import numpy as np
+
+from nanstats._autodiff.over import adjoint
+from nanstats._dispatch.library import Library
+from nanstats._rules import dtypes
+from nanstats._rules.dtypes import DType
+from nanstats._rules.missing import missing
+from nanstats._rules.over import Group
+from nanstats._rules.plan import Data, Plan
+from nanstats._rules.space import AnyArray
+from nanstats._rules.statistics import COUNT, MEAN, Output
+
+
+class _Gradient:
+    def __init__(self, library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> None:
+        self.library, self.plan, self.data = library, plan, data
+        self.given = library.dtype_of(data.values)
+        self.wide = library.holdable(np.promote_types(self.given, np.float32))
+        self.real = dtypes.real_dtype(self.wide)
+        self.cotangent = library.cast_gradient(cotangent, self.wide)
+        self.has_share = ~missing(library, data)  # type: ignore[operator]
+        if isinstance(plan.over, Group):
+            (axis,) = plan.over.axes
+            is_labelled = (
+                np.asarray(data.labels).reshape(-1, *[1] * (data.values.ndim - 1 - axis)) >= 0
+            )
+            self.has_share = self.has_share & library.from_numpy(is_labelled)
+
+    def computed(self, plan: Plan, data: Data) -> AnyArray:
+        """In the shape of the cotangent."""
+        return self.library.xp.reshape(
+            self.library.compute(plan, data).result, self.cotangent.shape
+        )
+
+    def result(self, dtype: DType) -> AnyArray:
+        return self.computed(self.plan._replace(dtype=dtype), self.data)
+
+    def counts(self, data: Data) -> AnyArray:
+        counts = self.computed(
+            Plan(COUNT, self.plan.over, self.library.holdable(np.dtype(float))),
+            data._replace(initial=None),
+        )
+        return self.library.cast(counts, self.real)
+
+    def per_value(self) -> AnyArray:
+        """The cotangent over the divisor of a mean or a variance."""
+        counts = self.counts(self.data)
+        has_result = counts >= self.plan.min_count
+        return self.library.xp.where(has_result, self.cotangent / (counts - self.plan.ddof), 0)
+
+    def at_values(self, x: AnyArray) -> AnyArray:
+        return adjoint(self.library, self.plan.over, self.data, x)
+
+    def finished(self, share: AnyArray) -> AnyArray:
+        shares = self.library.xp.where(self.has_share, share, 0)
+        return self.library.cast_gradient(shares, self.given)
+
+
+@np.errstate(all="ignore")
+def of_sum(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
+    gradient = _Gradient(library, plan, data, cotangent)
+    shares = gradient.cotangent
+    if plan.fills_empty:
+        shares = library.xp.where(gradient.counts(data) >= plan.min_count, shares, 0)
+    return gradient.finished(gradient.at_values(shares))
+
+
+@np.errstate(all="ignore")
+def of_mean(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
+    gradient = _Gradient(library, plan, data, cotangent)
+    return gradient.finished(gradient.at_values(gradient.per_value()))
+
+
+@np.errstate(all="ignore")
+def of_variance(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
+    """Or of its root."""
+    gradient, center = _Gradient(library, plan, data, cotangent), data.center
+    if center is None:
+        exact = library.holdable(np.promote_types(gradient.wide, np.float64))
+        center = gradient.at_values(gradient.computed(Plan(MEAN, plan.over, exact), data))
+    gaps, shares = library.cast(data.values - center, gradient.wide), gradient.per_value()
+    has_result = gradient.counts(data) >= plan.min_count
+    if plan.statistic.output is Output.DEVIATION:
+        deviation = gradient.result(gradient.real)
+        gaps = gaps / gradient.at_values(deviation) / 2
+        has_result = has_result & (deviation != 0)  # At this corner, the gradient is taken as 0.
+    gradient.has_share = gradient.has_share & gradient.at_values(has_result)
+    return gradient.finished(2 * gradient.at_values(shares) * gaps)
+
+
+@np.errstate(all="ignore")
+def of_extreme(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
+    """Equal values share."""
+    gradient = _Gradient(library, plan, data, cotangent)
+    is_extreme = data.values == gradient.at_values(gradient.result(plan.dtype))
+    gradient.has_share = gradient.has_share & is_extreme
+    ties = gradient.counts(Data(data.values, gradient.has_share, labels=data.labels))
+    return gradient.finished(gradient.at_values(gradient.cotangent / ties))

@@ -1,0 +1,135 @@
+# From any values, with whatever leaves some out, to the samples that an accumulator takes.
+# The passes run through a fetched block as if it were one row, gaps and all.
+
+
+cdef inline index_t panel_planes(const Accumulation* a) noexcept nogil:
+    """How many blocks the memory behind `Samples.bits` must hold."""
+    return 4 if a.other_part or a.center != NULL else operand_count(&a.source)
+
+
+cdef inline Samples new_samples(const Accumulation* a, Pool* pool, index_t rows,
+                                index_t pitch) noexcept nogil:
+    cdef index_t size = rows * pitch * sizeof(int64_t)
+    return Samples(<int64_t*>allocate(pool, panel_planes(a) * size),
+                   <int64_t*>allocate(pool, size), pitch)
+
+
+cdef void flag_missing(const Source* source, const Block* block, const int64_t* other_part,
+                       index_t n, int64_t* flags) noexcept nogil:
+    cdef const int64_t* values = <const int64_t*>block.operands[VALUES]
+    cdef const int64_t* where = <const int64_t*>block.operands[WHERE]
+    cdef const int64_t* mask = <const int64_t*>block.operands[MASK]
+    cdef bint is_float = source.kind == FLOAT, is_time = source.kind == TIME
+    cdef bint has_nodata = source.has_nodata
+    cdef Vec[int64_t] zero = Vec[int64_t].splat(0), nodata = Vec[int64_t].splat(source.nodata), item
+    cdef Vec[int64_t] magnitude = Vec[int64_t].splat((1ULL << (source.bits - 1)) - 1)
+    cdef Vec[int64_t] infinity = Vec[int64_t].splat(source.infinity)
+    # Both zeros are `nodata` if one is.
+    cdef Vec[int64_t] compared = (
+        magnitude if is_float and source.nodata == 0 else Vec[int64_t].splat(-1))
+    cdef Mask[int64_t] is_missing
+    cdef index_t at, vector
+    for vector in range(ceil_div(n, LANES)):
+        at = vector * LANES
+        item, is_missing = Vec[int64_t].load(values + at), Mask[int64_t].none()
+        if is_float:
+            is_missing = (item & magnitude).greater(infinity)
+        elif is_time:
+            is_missing = item.equals(Vec[int64_t].splat(Vec[int64_t].bottom()))
+        if has_nodata:
+            is_missing = is_missing | (item & compared).equals(nodata)
+        if where != NULL:
+            is_missing = is_missing | Vec[int64_t].load(where + at).equals(zero)
+        if mask != NULL:
+            is_missing = is_missing | Vec[int64_t].load(mask + at).greater(zero)
+        if other_part != NULL:
+            item = Vec[int64_t].load(other_part + at)
+            is_missing = is_missing | (item & magnitude).greater(infinity)
+        zero.set_ones(is_missing).store(flags + at)
+
+
+cdef void make_keys(const Accumulation* a, int64_t* items, index_t n) noexcept nogil:
+    """As `Finish` has them."""
+    cdef int64_t flips = a.ending.finish.zero ^ a.ending.finish.turn, size
+    cdef int64_t magnitude = a.ending.finish.if_negative
+    cdef int64_t has_two_zeros = a.ending.finish.output != POSITION
+    cdef index_t i
+    if a.source.kind == FLOAT:
+        for i in range(n):
+            size = items[i] & magnitude
+            items[i] = size if size == items[i] else -size - (has_two_zeros | (size != 0))
+    else:
+        make_integers(&a.source, items, n)
+    if flips:
+        for i in range(n):
+            items[i] ^= flips
+
+
+cdef bint make_doubles_and_rests(const Format* given, int64_t* items, index_t n,
+                                 double* rests) noexcept nogil:
+    """Returns whether it has filled `rests`, with what rounding took off 64-bit integers."""
+    cdef double* values = <double*>items
+    cdef double high
+    cdef index_t i
+    if given.kind == FLOAT or given.bits < 64:
+        make_doubles(given, items, n)
+        return False
+    for i in range(n):
+        (<int64_t*>rests)[i] = items[i] & 0xffffffffLL
+        items[i] &= ~0xffffffffLL
+    make_doubles(given, items, n)
+    integers_to_doubles(<int64_t*>rests, n, False, False)
+    for i in range(n):
+        high = values[i]
+        values[i] = high + rests[i]
+        rests[i] -= values[i] - high
+    return True
+
+
+cdef void subtract_centers(const Accumulation* a, int64_t* items, index_t n,
+                           index_t plane) noexcept nogil:
+    """The centers have been fetched into the plane after the items."""
+    cdef double* gaps = <double*>items
+    cdef double* centers = gaps + plane
+    cdef double* rests = gaps + 2 * plane
+    cdef double* center_rests = gaps + 3 * plane
+    cdef index_t i
+    make_native(a.center, items + plane, n)
+    cdef bint has_rests = make_doubles_and_rests(&a.source, items, n, rests)
+    cdef bint center_has_rests = make_doubles_and_rests(a.center, items + plane, n, center_rests)
+    for i in range(n):
+        gaps[i] -= centers[i]
+    if has_rests or center_has_rests:
+        for i in range(n):
+            gaps[i] += (rests[i] if has_rests else 0) - (center_rests[i] if center_has_rests else 0)
+
+
+cdef void read_samples(const Accumulation* a, bint slice_per_column, Span rows, Span columns,
+                       Samples to) noexcept nogil:
+    """The pitch is whole vectors, and has room for one more than the columns."""
+    cdef const Source* source = &a.source
+    cdef index_t plane = rows.count * to.pitch, i
+    cdef index_t n = plane - to.pitch + round_up(columns.count, LANES)
+    cdef int64_t* other_part = to.bits + 3 * plane if a.other_part else <int64_t*>NULL
+    cdef bint has_flags = (not a.loops.takes_nan or source.has_nodata or a.other_part
+                           or source.kind == TIME or operand_count(source) > 1)
+    cdef Block block
+    fetch(&block, source, slice_per_column, rows, columns, False, to.bits, to.pitch)
+    make_native(source, to.bits, n)
+    if a.other_part:
+        fetch_operand(&source.operands[VALUES], slice_per_column, rows, columns, other_part,
+                      to.pitch, a.other_part)
+        make_native(source, other_part, n)
+    if has_flags:
+        flag_missing(source, &block, other_part, n, to.flags)
+    if a.center != NULL:
+        fetch_operand(&a.center.operands[VALUES], slice_per_column, rows, columns, to.bits + plane,
+                      to.pitch, 0)
+        subtract_centers(a, to.bits, n, plane)
+    elif not a.loops.takes_nan:
+        make_keys(a, to.bits, n)
+    else:
+        make_doubles(source, to.bits, n)
+        if has_flags:  # A double with all its bits set is NaN.
+            for i in range(n):
+                to.bits[i] |= to.flags[i]

@@ -1,0 +1,157 @@
+"""The table of statistics. Code elsewhere reads a row's columns, and never its name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
+
+import numpy as np
+
+from nanstats._rules import dtypes
+from nanstats._rules.dtypes import DType
+
+
+class Measure(Enum):
+    """How a result relates to the values, which decides its unit and its metadata."""
+
+    LEVEL = auto()
+    """It lies among the values, as a median does."""
+    UNBOUNDED = auto()
+    """A level that may lie outside their range, because another operand can win."""
+    SPREAD = auto()
+    """A difference of two values, as a standard deviation is."""
+    VARIANCE = auto()
+    SUM = auto()
+    NUMBER = auto()
+    """A count or a position."""
+
+
+class Empty(Enum):
+    """What a slice without values gives. All but `COUNTED` are masked for a masked array."""
+
+    MISSING = auto()
+    ZERO = auto()
+    COUNTED = auto()
+    ERROR = auto()
+
+
+class Accumulator(IntEnum):
+    """What is kept of the values so far. These are the structs of accumulators.hpp."""
+
+    SUM, INTEGER_SUM, SQUARES, MOMENTS, INTEGER_MOMENTS, EXTREME = range(6)
+
+
+class Output(IntEnum):
+    """What an accumulator is finished as."""
+
+    COUNT, TOTAL, MEAN, VARIANCE, DEVIATION, VALUE, POSITION = range(7)
+
+
+@dataclass(frozen=True, eq=False)
+class Statistic:
+    name: str
+    """In capitals, it names the row."""
+    kinds: str
+    """Of the dtypes that it takes."""
+    result_dtype: Callable[[DType], DType]
+    measures: tuple[Measure, ...]
+    """One for each result."""
+    accumulator: Accumulator | None = None
+    """For floats. None for an order statistic."""
+    output: Output = Output.VALUE
+    empty: Empty = Empty.MISSING
+    complaint: str = "All-NaN slice encountered"
+    """NumPy's words for an empty slice. Braces stand for NaN or NaT."""
+    refusal: str | None = None
+    """NumPy's error for an axis of length 0."""
+    is_greatest: bool = False
+    keeps_shape: bool = False
+    """Whether it gives a result for each value of a slice."""
+
+    def __reduce__(self) -> str:
+        return self.name.upper()
+
+
+def _index(values: DType) -> DType:
+    return np.dtype(np.intp)
+
+
+def _total(values: DType) -> DType:
+    if values.kind in "biu":
+        return np.dtype(np.uint64 if values.kind == "u" else np.int64)
+    return dtypes.selected_dtype(values)
+
+
+def _between(values: DType) -> DType:
+    return dtypes.interpolated_dtype(values, None)
+
+
+def _spread(values: DType) -> DType:
+    return dtypes.real_dtype(_between(values))
+
+
+REALS = "biuf"
+NUMBERS = REALS + "cO"
+ANY = NUMBERS + "mMSUTV"
+_LEVEL, _SPREAD, _NUMBER = (Measure.LEVEL,), (Measure.SPREAD,), (Measure.NUMBER,)
+
+
+def _mean_square(name: str, measure: Measure, output: Output) -> Statistic:
+    complaint = "Degrees of freedom <= 0 for slice."
+    return Statistic(
+        name, NUMBERS, _spread, (measure,), Accumulator.MOMENTS, output, complaint=complaint
+    )
+
+
+def _extreme(name: str, is_greatest: bool) -> Statistic:
+    return Statistic(
+        name,
+        ANY,
+        dtypes.selected_dtype,
+        _LEVEL,
+        Accumulator.EXTREME,
+        complaint="All-{} slice encountered",
+        refusal=f"zero-size array to reduction operation f{name} which has no identity",
+        is_greatest=is_greatest,
+    )
+
+
+def _position(name: str, is_greatest: bool) -> Statistic:
+    return Statistic(
+        name,
+        ANY,
+        _index,
+        _NUMBER,
+        Accumulator.EXTREME,
+        Output.POSITION,
+        Empty.ERROR,
+        complaint="All-{} slice encountered",
+        refusal=f"attempt to get {name} of an empty sequence",
+        is_greatest=is_greatest,
+    )
+
+
+COUNT = Statistic("count", ANY, _index, _NUMBER, Accumulator.SUM, Output.COUNT, Empty.COUNTED)
+SUM = Statistic(
+    "sum", NUMBERS + "m", _total, (Measure.SUM,), Accumulator.SUM, Output.TOTAL, Empty.ZERO
+)
+MEAN = Statistic(
+    "mean",
+    NUMBERS + "mM",
+    _between,
+    _LEVEL,
+    Accumulator.SUM,
+    Output.MEAN,
+    complaint="Mean of empty slice",
+)
+VAR = _mean_square("var", Measure.VARIANCE, Output.VARIANCE)
+STD = _mean_square("std", Measure.SPREAD, Output.DEVIATION)
+MIN = _extreme("min", is_greatest=False)
+MAX = _extreme("max", is_greatest=True)
+ARGMIN = _position("argmin", is_greatest=False)
+ARGMAX = _position("argmax", is_greatest=True)
+
+QUANTILE = Statistic("quantile", ANY, _between, _LEVEL)
+MAD = Statistic("mad", REALS, _between, _SPREAD)
+CLIPPED_STATS = Statistic("clipped_stats", REALS, _between, _LEVEL + _LEVEL + _SPREAD)
+CLIPPED_RANGE = Statistic("clipped_range", REALS, _between, _LEVEL + _LEVEL)
+CLIPPED = Statistic("clipped", REALS, _between, _LEVEL, keeps_shape=True)
