@@ -5,13 +5,12 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pyx nanstats/_cy/*/*.px[di])
 # These spend their time in other libraries or in the compiler.
 UNSANITIZED := autodiff dask dask_inputs dispatch docs emulator gpu_build libraries units xarray
+UNSANITIZED += benchmarks
 SANITIZED := not generic and (not emulated or test_gpu or summaries or determinants or elementwise)
 # The baseline runs the same rare paths as the wider instruction sets. Leaks are traced in Python.
 SANITIZED += and not (baseline and (introselect or fallback or missed)) and not leak
 
-.PHONY: build demo test test-gpu lint sanitize docs check-cuda check-package clean
-.PHONY: bench bench-report bench-summaries bench-windows bench-tables bench-others bench-survey
-.PHONY: bench-dask bench-libraries bench-gpu asv
+.PHONY: build demo test test-gpu lint sanitize docs check-cuda check-package bench asv clean
 .PRECIOUS: .venv/group-%
 
 .venv/created:
@@ -42,14 +41,10 @@ test: build .venv/group-test
 check-cuda: build .venv/group-test
 	$(BIN)/python -m pytest tests/test_gpu_build.py
 
-# The GPU targets use the current environment, which must have CuPy, PyTorch and JAX for CUDA.
+# This uses the current environment, which must have CuPy, PyTorch and JAX for CUDA.
 test-gpu:
 	$(PYTHON) setup.py --quiet build_ext --inplace
 	$(PYTHON) -m pytest --gpu $(ARGS)
-
-bench-gpu:
-	$(PYTHON) setup.py --quiet build_ext --inplace
-	PYTHONPATH="$$PWD$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON) asv_bench/compare_libraries.py cuda $(ARGS)
 
 lint: .venv/group-build .venv/group-lint .venv/group-libraries
 	$(BIN)/ruff check
@@ -73,34 +68,16 @@ docs: build .venv/group-docs
 check-package: .venv/group-build .venv/group-package
 	bash .ci/check-package "$$PWD/$(BIN)/python"
 
-# make bench ARGS="--fresh 1"
-bench: build .venv/group-bench
-	$(BIN)/python asv_bench/compare.py $(ARGS)
-
-bench-summaries: build .venv/group-bench
-	$(BIN)/python asv_bench/compare_summaries.py $(ARGS)
-
-bench-dask: build .venv/group-bench .venv/group-libraries
-	$(BIN)/python asv_bench/compare_dask.py $(ARGS)
-
-# Rewrites the figures in docs/performance.md, in about a quarter of an hour: make bench-report SEED=7
-bench-report: build .venv/group-bench .venv/group-libraries
-	$(BIN)/python asv_bench/report.py $(or $(SEED),1) $(ARGS)
-
-bench-survey: build .venv/group-bench .venv/group-libraries
-	$(BIN)/python asv_bench/survey.py $(ARGS)
-
-bench-windows: build .venv/group-bench
-	$(BIN)/python asv_bench/compare_windows.py $(ARGS)
-
-bench-tables: build .venv/group-bench
-	$(BIN)/python asv_bench/compare_tables.py $(ARGS)
-
-bench-others: build .venv/group-libraries
-	$(BIN)/python asv_bench/compare_others.py $(ARGS)
-
-bench-libraries: build .venv/group-libraries
-	$(BIN)/python asv_bench/compare_libraries.py cpu $(ARGS)
+# make bench ARGS=--help
+# The family "cuda" uses the current environment, as test-gpu does.
+ifeq ($(findstring cuda,$(ARGS)),)
+bench: build .venv/group-bench .venv/group-libraries
+	$(BIN)/python asv_bench $(ARGS)
+else
+bench:
+	$(PYTHON) setup.py --quiet build_ext --inplace
+	PYTHONPATH="$$PWD$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON) asv_bench $(ARGS)
+endif
 
 asv: build .venv/group-bench
 	cd asv_bench && ../$(BIN)/asv machine --yes && ../$(BIN)/asv run --python=same $(ARGS)

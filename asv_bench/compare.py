@@ -1,85 +1,134 @@
-"""Time nanstats beside the fastest other library on each case."""
+"""Time a case beside its peers."""
 
-import argparse
-import re
+import math
+import statistics
 import time
-from importlib.metadata import version
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-from benchmarks.cases import CASES, Case, redrawn, sweep
-from harness import Ratios, begin, seconds_per_call
-from peers import peers
+from benchmarks.agreement import agree
+from benchmarks.case import Case, UnavailableError, arrays_in
+from benchmarks.measure import ABSENT, Bound, bind_ours
+from ratios import Ratios
+
+import nanstats
+
+REFUSALS = (IndexError, RuntimeError, TypeError, ValueError)
+REHEARSAL_SCALE = 1 / 16
+HEADER = f"{'read':>8}{'ours':>9}{'peer':>9}{'ratio':>7}"
 
 
-def agree(ours: Any, theirs: Any) -> bool:
-    ours, theirs = np.asarray(ours), np.asarray(theirs)
-    if ours.dtype.kind == "m":
-        return theirs.dtype.kind == "m" and np.allclose(ours.view("i8"), theirs.view("i8"), atol=1)
-    tolerance = 1e-2 if ours.itemsize == 2 else 1e-4
-    return ours.shape == theirs.shape and np.allclose(
-        ours, theirs, rtol=tolerance, atol=tolerance, equal_nan=True
-    )
+@dataclass
+class Outcome:
+    items: int
+    ours: float
+    floor: float
+    extra_memory: float
+    """As a share of the input, if it was asked for."""
+    peers: dict[str, float] = field(default_factory=dict)
+    """The seconds of those that count."""
+    disagreeing: dict[str, float] = field(default_factory=dict)
+    """The seconds of those with another result."""
+    untimed: dict[str, str] = field(default_factory=dict)
+    """Why each of the others has no time."""
 
 
-def fastest_peer(case: Case, inputs: list[np.ndarray]) -> tuple[float, str]:
-    expected = case.run()(inputs[0])
-    best = (np.inf, "")
-    for name, peer in peers(case).items():
+def seconds_per_call(call: Bound, seconds: float) -> float:
+    time.sleep(seconds / 2)  # The previous library's threads may still be spinning.
+    times = call.times(seconds)
+    while seconds and len(times) < 3 and sum(times) < 0.5:
+        times += call.times(seconds)
+    return statistics.median(times)
+
+
+def too_slow(case: Case) -> set[str]:
+    """The peers that a rehearsal on less data rules out. Some would take minutes."""
+    if case.input.size < 10**6 or (len(case.peers) < 2 and case.patience == math.inf):
+        return set()
+    p = case.input.scaled(REHEARSAL_SCALE)
+    inputs, estimates = p.make()[:1], {}
+    for name, peer in case.peers.items():
         try:
-            if name == "numbagg":
-                peer(inputs[0][(slice(2),) * inputs[0].ndim])  # Compiles it.
-            start = time.perf_counter()
-            result = peer(inputs[0])
-            first_call = time.perf_counter() - start
-        except (IndexError, NotImplementedError, TypeError, ValueError):
+            call = Bound(peer, inputs, p)
+            call()
+            estimates[name] = call.times(0)[0] * case.input.size / p.size
+        except ABSENT + REFUSALS:
             continue
-        # A first call can be several times slower than the rest, but no more.
-        hopeless = first_call > max(0.05, 5 * best[0])
-        if not hopeless and agree(expected, result):
-            best = min(best, (seconds_per_call(peer, inputs), name))
-    if not best[1]:
-        raise AssertionError(f"no other library agrees with nanstats on {case.name}")
-    return best
+    # The second fastest is the yardstick, in case the fastest turns out to be wrong.
+    yardstick = max(sorted(estimates.values())[:2], default=0)
+    limit = min(case.patience, max(1, 3 * yardstick))
+    return {name for name, estimate in estimates.items() if estimate > limit}
 
 
-def read(a: np.ndarray) -> Any:
-    """One plain read, by one thread."""
-    return a.view(f"u{a.itemsize}").max()
+def compare(case: Case, seconds: float, with_memory: bool = False) -> Outcome:
+    """Each call is timed for about `seconds`, after a first one that warms it and is checked."""
+    p = case.input
+    ours, inputs = bind_ours(case)
+    our_result = ours.result()
+
+    def is_right(call: Bound, result: Any) -> bool:
+        expected = call.call.same_as(inputs[0], p) if call.call.same_as else our_result
+        return bool(call.call.differs) or agree(expected, result, p.dtype)
+
+    if ours.call.same_as and not is_right(ours, our_result):
+        raise AssertionError(f"nanstats disagrees with itself on {case.name}")
+    arrays = arrays_in(inputs[0])
+    peak, kept = ours.memory() if with_memory else (0, 0)
+    outcome = Outcome(
+        items=arrays[0].size if isinstance(inputs[0], tuple) else sum(a.size for a in arrays),
+        ours=seconds_per_call(ours, seconds),
+        floor=seconds_per_call(Bound(case.floor, inputs, p), seconds / 4),
+        extra_memory=(peak - kept) / sum(a.nbytes for a in arrays),
+    )
+    outcome.untimed = dict.fromkeys(too_slow(case), "is too slow")
+    for name in [name for name in case.peers if name not in outcome.untimed]:
+        try:
+            peer = Bound(case.peers[name], inputs, p)
+            result = peer.result()
+        except UnavailableError:
+            continue
+        except ModuleNotFoundError:
+            outcome.untimed[name] = "is not installed"
+        except REFUSALS:
+            outcome.untimed[name] = "refuses"
+        else:
+            times = outcome.peers if is_right(peer, result) else outcome.disagreeing
+            times[name] = seconds_per_call(peer, seconds)
+    return outcome
 
 
-def size_class(items: int) -> str:
-    return "10^6 and more" if items >= 1e6 else "1,000 to 10^6" if items >= 1000 else "under 1,000"
+def row(case: Case, outcome: Outcome, with_memory: bool) -> str:
+    best, scale = min(outcome.peers.values(), default=math.nan), 1e9 / outcome.items
+    text = f"{outcome.floor * scale:8.3f}{outcome.ours * scale:9.3f}{best * scale:9.3f}"
+    text += f"{best / outcome.ours:7.2f}" + (f"{outcome.extra_memory:8.1%}" if with_memory else "")
+    ranked = sorted(outcome.peers.items(), key=lambda item: item[1])
+    notes = [f"{name} {seconds / outcome.ours:.1f}x" for name, seconds in ranked]
+    for name, seconds in outcome.disagreeing.items():
+        notes.append(f"{name} {seconds / outcome.ours:.1f}x but disagrees")
+    notes += [f"{name} {reason}" for name, reason in outcome.untimed.items()]
+    return f"{text}  {case.name}  ({', '.join(notes) or 'no peer'})"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sweep", metavar="DTYPE", help="sweep the slice length instead")
-    parser.add_argument("--quantiles", type=int, default=0, help="how many, in a sweep")
-    options, rng = begin(parser)
-    cases = sweep(options.sweep, options.quantiles) if options.sweep else CASES
-    if options.fresh is not None:
-        cases = [redrawn(case, rng) for case in cases]
-
-    print(*(f"{p} {version(p)}" for p in ("bottleneck", "numbagg", "reducers", "scipy")), sep=", ")
-    print(f"\n{'nanoseconds per element':58}{'read':>7}{'ours':>8}{'peer':>8}{'ratio':>7}")
+def compare_all(
+    cases: list[Case], scale: float, seed: int | None, seconds: float, with_memory: bool
+) -> Ratios:
+    print("\nNanoseconds per element, and the fastest peer's time over ours.")
+    print(HEADER + (f"{'memory':>8}" if with_memory else ""))
     ratios = Ratios()
-    for case in cases:
-        if not re.search(options.pattern, case.name):
+    for listed in cases:
+        case = listed.sized(scale, seed)
+        if not hasattr(nanstats, case.function):
+            ratios.failures[f"nanstats has no {case.function}"] += 1
             continue
-        inputs = case.inputs(rng)
-        items = inputs[0].size
-        theirs, peer = fastest_peer(case, inputs)
-        ours, floor = seconds_per_call(case.run(), inputs), seconds_per_call(read, inputs)
-        ratios[f"medians and quantiles, {size_class(items)}"][case.name] = theirs / ours
-        scale = 1e9 / items
-        print(
-            f"{case.name:58}{floor * scale:7.2f}{ours * scale:8.3f}{theirs * scale:8.2f}"
-            f"{theirs / ours:7.1f}  {peer}",
-            flush=True,
-        )
-    ratios.conclude()
-
-
-if __name__ == "__main__":
-    main()
+        try:
+            with case.context():
+                outcome = compare(case, seconds, with_memory)
+                print(row(case, outcome, with_memory), flush=True)
+        except ABSENT as error:
+            ratios.skipped[str(error)] += 1
+            continue
+        if outcome.peers:
+            ratios.add(case, min(outcome.peers.values()) / outcome.ours)
+        elif outcome.disagreeing:
+            ratios.failures[f"no peer agrees on {case.name}"] += 1
+    return ratios

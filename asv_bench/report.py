@@ -1,41 +1,32 @@
-"""Run the comparisons on fresh sizes, and rewrite the tables and the chart of the manual."""
+"""Rewrite the tables and the chart of docs/performance.md from the ratios of a run."""
 
-import argparse
 import datetime
 import json
 import os
 import platform
 import re
-import subprocess
-import sys
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
+from statistics import geometric_mean
 
-from harness import RECORDS, geometric_mean
-from matplotlib.figure import Figure
+from benchmarks.modules import Lazy
+from ratios import Families, Ratios, worst_of
 
-HERE = Path(__file__).parent
-DOCS = HERE.parent / "docs"
-COMPARISONS = ["compare", "compare_summaries", "compare_windows", "compare_others"]
-SCRIPTS = [*COMPARISONS, "survey"]
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+RECORDS = DOCS.parent / "build" / "ratios"
+FAMILIES = [
+    *("order", "summaries", "robust", "windows", "filters", "groups"),
+    *("options", "frames", "others", "gradients", "survey"),
+]
 LIBRARIES = (
-    "numpy scipy bottleneck numbagg reducers mojagg astropy pandas polars torch jax dask xarray"
+    "numpy scipy bottleneck numbagg reducers mojagg astropy pandas polars pyarrow "
+    "torch jax dask xarray"
 )
-Families = dict[str, dict[str, float]]
-
-
-def recorded(*scripts: str) -> Families:
-    records = (json.loads((RECORDS / f"{script}.json").read_text()) for script in scripts)
-    return {family: ratios for record in records for family, ratios in record.items()}
+figures = Lazy("matplotlib.figure")
 
 
 def figure_of(ratio: float) -> str:
     return f"{ratio:.{0 if ratio >= 20 else 1 if ratio >= 0.2 else 2}f}x"
-
-
-def worst_of(ratios: dict[str, float]) -> tuple[str, str]:
-    worst = min(ratios, key=ratios.__getitem__)
-    return figure_of(ratios[worst]), worst
 
 
 def table(header: list[str], rows: list[list[object]]) -> str:
@@ -44,24 +35,29 @@ def table(header: list[str], rows: list[list[object]]) -> str:
     )
 
 
+def versions() -> str:
+    found = ((name, one.version) for name in LIBRARIES.split() for one in distributions(name=name))
+    return ", ".join(f"{name} {version}" for name, version in found)
+
+
 def machine() -> str:
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [
         platform.machine()
     ]
     cores = len(os.sched_getaffinity(0))
-    versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES.split())
     return (
         f"Measured on {datetime.date.today()} on {cores} cores of {model[0]},\n"
-        f"with Python {platform.python_version()}, {versions}."
+        f"with Python {platform.python_version()}, {versions()}."
     )
 
 
 def draw(families: Families) -> None:
-    figure = Figure(figsize=(8, 0.8 + 0.3 * len(families)), layout="constrained")
+    figure = figures.Figure(figsize=(8, 0.8 + 0.3 * len(families)), layout="constrained")
     axes = figure.subplots()
     for row, ratios in enumerate(families.values()):
         axes.plot(list(ratios.values()), [row] * len(ratios), ".", color="tab:blue", alpha=0.4)
-        axes.plot(geometric_mean(ratios), row, "|", color="black", markersize=14, markeredgewidth=2)
+        mean = geometric_mean(ratios.values())
+        axes.plot(mean, row, "|", color="black", markersize=14, markeredgewidth=2)
     axes.axvline(1, color="tab:red", linewidth=1)
     axes.set(xscale="log", xlabel="Times as fast as the fastest peer: each case, and their mean")
     axes.set_yticks(range(len(families)), list(families))
@@ -71,17 +67,20 @@ def draw(families: Families) -> None:
     figure.savefig(DOCS / "images" / "speed.png", dpi=100)
 
 
-def tables(seed: int) -> str:
-    families, survey = recorded(*COMPARISONS), recorded("survey")
-    draw(families)
-    by_family = [
-        [family, len(ratios), figure_of(geometric_mean(ratios)), *worst_of(ratios)]
-        for family, ratios in families.items()
-    ]
+def tables(recorded: Families, seed: int) -> str:
+    families: Families = {}
+    by_family: list[list[object]] = []
     by_interface: dict[str, list[object]] = {}
-    for name, ratios in survey.items():
-        cell = "{} ({}, `{}`)".format(figure_of(geometric_mean(ratios)), *worst_of(ratios))
-        by_interface.setdefault(name.split("|")[0], []).append(cell)
+    for family, ratios in recorded.items():
+        mean, (worst, name) = figure_of(geometric_mean(ratios.values())), worst_of(ratios)
+        if family.startswith("survey/"):
+            cell = f"{mean} ({figure_of(worst)}, `{name.split()[0]}`)"
+            by_interface.setdefault(family.split("/")[1], []).append(cell)
+        else:
+            title = family.replace("/", ", ")
+            families[title] = ratios
+            by_family.append([title, len(ratios), mean, figure_of(worst), name])
+    draw(families)
     return "\n\n".join(
         [
             f"{machine()}\nThe sizes were drawn from the seed {seed}.",
@@ -96,21 +95,16 @@ def tables(seed: int) -> str:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seed", type=int, help="decides the sizes")
-    parser.add_argument(
-        "--only", nargs="*", choices=SCRIPTS, help="keep the last run of the others"
-    )
-    options = parser.parse_args()
-    for script in SCRIPTS if options.only is None else options.only:
-        subprocess.run(
-            [sys.executable, HERE / f"{script}.py", f"--fresh={options.seed}"], check=True
-        )
+def rewrite(ratios: Ratios, seed: int) -> None:
+    """A family that did not run keeps the ratios that an earlier report recorded."""
+    RECORDS.mkdir(parents=True, exist_ok=True)
+    for root, families in ratios.by_root().items():
+        (RECORDS / f"{root}.json").write_text(json.dumps(families))
+    if missing := [root for root in FAMILIES if not (RECORDS / f"{root}.json").exists()]:
+        raise SystemExit(f"the report also needs --family {' '.join(missing)}")
+    recorded: Families = {}
+    for root in FAMILIES:
+        recorded |= json.loads((RECORDS / f"{root}.json").read_text())
     page = DOCS / "performance.md"
     before, _, after = page.read_text().split("<!-- report -->")
-    page.write_text(f"{before}<!-- report -->\n{tables(options.seed)}\n\n<!-- report -->{after}")
-
-
-if __name__ == "__main__":
-    main()
+    page.write_text(f"{before}<!-- report -->\n{tables(recorded, seed)}\n\n<!-- report -->{after}")
