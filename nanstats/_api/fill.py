@@ -10,7 +10,7 @@ from nanstats._api import validate
 from nanstats._autodiff.elementwise import pull_back_fill, pull_back_value
 from nanstats._dispatch import units, wrappers
 from nanstats._dispatch.library import NUMPY, Library
-from nanstats._dispatch.operation import Arguments, Batch, Operation, Spec
+from nanstats._dispatch.operation import Arguments, Batch, Operation, Sizes, Spec
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
 from nanstats._rules.backend import Filling, Shortcut
@@ -71,9 +71,9 @@ class IndexFill(Operation):
     def _fill(self, library: Library, filling: Filling) -> AnyArray:
         return library.ask(lambda backend: backend.fill(library, filling))
 
-    def infer_results(self, arguments: Arguments) -> list[Spec]:
+    def infer_results(self, arguments: Arguments, sizes: Sizes | None = None) -> list[Spec]:
         x = self._validated(NUMPY, arguments)[0].x
-        return [(x.shape, dtypes.selected_dtype(x.dtype))]
+        return [(sizes["x"] if sizes else x.shape, dtypes.selected_dtype(x.dtype))]
 
     def build_graph(self, arguments: Arguments, stand_ins: Arguments) -> Any:
         from nanstats._dask import elementwise

@@ -10,7 +10,7 @@ from nanstats import _dispatch
 from nanstats._autodiff.linalg import pull_back_det, pull_back_slogdet
 from nanstats._dispatch import wrappers
 from nanstats._dispatch.library import NUMPY, Library
-from nanstats._dispatch.operation import Arguments, Batch, Operation, Spec
+from nanstats._dispatch.operation import Arguments, Batch, Operation, Sizes, Spec
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
 from nanstats._rules.backend import Shortcut
@@ -27,7 +27,7 @@ class Determinant(Operation):
     needs_shape = True
 
     def __init__(self, as_logarithms: bool) -> None:
-        self.as_logarithms = as_logarithms
+        self.as_logarithms, self.result_count = as_logarithms, 1 + as_logarithms
 
     def make_shortcut(self, kernels: Any) -> Shortcut:
         shortcut: Shortcut = kernels.families.linalg.determinant_shortcut(self.as_logarithms)
@@ -73,10 +73,11 @@ class Determinant(Operation):
         results = tuple(library.rewrap(like, result, is_masked) for result in found)
         return results if self.as_logarithms else results[0]
 
-    def infer_results(self, arguments: Arguments) -> list[Spec]:
+    def infer_results(self, arguments: Arguments, sizes: Sizes | None = None) -> list[Spec]:
         source, dtype = self._validated(NUMPY, arguments)
         both = dtype, dtypes.real_dtype(dtype)
-        return [(source.values.shape[:-2], one) for one in both[: 1 + self.as_logarithms]]
+        shape = sizes["a"] if sizes else source.values.shape
+        return [(shape[:-2], one) for one in both[: self.result_count]]
 
     def build_graph(self, arguments: Arguments, stand_ins: Arguments) -> Any:
         from nanstats._dask import elementwise

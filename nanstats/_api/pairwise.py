@@ -1,5 +1,6 @@
 """fmax and fmin."""
 
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from nanstats._api import validate
 from nanstats._autodiff.elementwise import pull_back_pairwise
 from nanstats._dispatch import units, wrappers
 from nanstats._dispatch.library import NUMPY, Library
-from nanstats._dispatch.operation import Arguments, Batch, Operation, Spec
+from nanstats._dispatch.operation import Arguments, Batch, Operation, Sizes, Spec
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
 from nanstats._rules.backend import Comparison, Shortcut
@@ -164,9 +165,13 @@ class Pairwise(Operation):
         wrappers.store(out, wrapped, like.unit)
         return out
 
-    def infer_results(self, arguments: Arguments) -> list[Spec]:
+    def infer_results(self, arguments: Arguments, sizes: Sizes | None = None) -> list[Spec]:
         comparison, _ = self._validated(NUMPY, arguments)
-        return [(comparison.shape, comparison.dtype)]
+        if not sizes:
+            return [(comparison.shape, comparison.dtype)]
+        axes = zip_longest(*map(reversed, sizes.values()), fillvalue=1)
+        lengths = [next((n for n in axis if n != 1), 1) for axis in axes]
+        return [(tuple(reversed(lengths)), comparison.dtype)]
 
     def build_graph(self, arguments: Arguments, stand_ins: Arguments) -> Any:
         from nanstats._dask import elementwise

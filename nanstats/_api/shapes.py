@@ -72,9 +72,12 @@ def with_groups_counted(arguments: Arguments, shape: Ints) -> tuple[Array, Argum
     return codes, arguments | {"num_labels": count}
 
 
+def has_traced_labels(arguments: Arguments) -> bool:
+    return getattr(arguments.get("labels"), "strides", None) == (0,)
+
+
 def refuse_traced_labels(arguments: Arguments) -> None:
-    is_stand_in = getattr(arguments.get("labels"), "strides", None) == (0,)
-    if is_stand_in and arguments["num_labels"] is None:
+    if has_traced_labels(arguments) and arguments["num_labels"] is None:
         raise ValueError("num_labels must be given if the labels are traced")
 
 

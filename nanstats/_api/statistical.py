@@ -10,12 +10,12 @@ from nanstats._api import planning, shapes, validate, wrap
 from nanstats._api.docs import documented
 from nanstats._dispatch import tables, wrappers
 from nanstats._dispatch.library import NUMPY, Library
-from nanstats._dispatch.operation import Arguments, Batch, Operation, Role, Spec, declines
+from nanstats._dispatch.operation import Arguments, Batch, Operation, Role, Sizes, Spec, declines
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules.backend import Shortcut
 from nanstats._rules.frames import stacked
 from nanstats._rules.messages import refuse_no_values
-from nanstats._rules.over import Over, Reduce
+from nanstats._rules.over import Group, Over, Reduce
 from nanstats._rules.plan import Data, Outcome, Plan
 from nanstats._rules.space import AnyArray
 from nanstats._rules.statistics import Measure, Output, Statistic
@@ -47,6 +47,7 @@ class Statistical(Operation):
         self.needs_shape = over is not Reduce
         self.is_discrete = statistic.measures == (Measure.NUMBER,)
         self.needs_order = statistic.output is not Output.COUNT
+        self.result_count = len(statistic.measures)
 
     def make_shortcut(self, kernels: Any) -> Shortcut:
         options = self.statistic, self.over, self.names, self.skips_nan, self.q_scale
@@ -114,13 +115,22 @@ class Statistical(Operation):
         call = self._checked(library, arguments)
         return self.wrap(library, arguments, call, library.compute(call.plan, call.data))
 
-    def _specs(self, call: Call) -> list[Spec]:
-        spec = call.plan.result_shape(call.data.values.shape), np.dtype(call.plan.stored_as)
-        return [spec] * len(self.statistic.measures)
+    def _specs(self, call: Call, sizes: Sizes | None = None) -> list[Spec]:
+        plan, shape = call.plan, sizes["a"] if sizes else call.data.values.shape
+        if sizes and "q" in sizes:
+            plan = plan._replace(quantiles=plan.quantiles._replace(shape=sizes["q"]))
+        return [(plan.result_shape(shape), np.dtype(plan.stored_as))] * self.result_count
 
-    def infer_results(self, arguments: Arguments) -> list[Spec]:
+    def infer_results(self, arguments: Arguments, sizes: Sizes | None = None) -> list[Spec]:
         shapes.refuse_traced_labels(arguments)
-        return self._specs(self._checked(NUMPY, arguments))
+        return self._specs(self._checked(NUMPY, arguments), sizes)
+
+    def settle(self, arguments: Arguments) -> Arguments:
+        plan, data, _ = self._checked(NUMPY, arguments)
+        settled = {"scale": plan.scale} if "scale" in arguments else {}
+        if isinstance(plan.over, Group) and not shapes.has_traced_labels(arguments):
+            return settled | {"labels": data.labels, "num_labels": plan.over.count}
+        return settled
 
     def build_graph(self, arguments: Arguments, stand_ins: Arguments) -> Any:
         from nanstats._dask import graphs, slices

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 Arguments = dict[str, Any]
 """Of a public function, by name. There is always an "out", if only None."""
 Spec = tuple[tuple[int, ...], DType]
+Sizes = dict[str, tuple[Any, ...]]
+"""Shapes by operand. Their lengths may be symbols, which can be moved but not read."""
 Batch = tuple[Arguments, int]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -68,7 +70,9 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
     return results if isinstance(results, tuple) else (results,)
 
 
-def stand_ins(arrays: Arguments, dtype_of: Callable[[AnyArray], DType]) -> Arguments:
+def stand_ins(
+    arrays: Arguments, dtype_of: Callable[[AnyArray], DType], length: Callable[[Any], int] = int
+) -> Arguments:
     """NumPy arrays without memory, whose values pass every check of a parameter.
 
     An axis whose length dask does not know gets one that does not broadcast.
@@ -76,7 +80,7 @@ def stand_ins(arrays: Arguments, dtype_of: Callable[[AnyArray], DType]) -> Argum
     return {
         name: np.broadcast_to(
             np.array(not has_role(name, Role.POSITIONS), dtype_of(x)),
-            tuple(2 if isinstance(n, float) else int(n) for n in x.shape),
+            tuple(2 if isinstance(n, float) else length(n) for n in x.shape),
         )
         for name, x in arrays.items()
     }
@@ -104,11 +108,13 @@ class Operation:
     """Whether the results are counts or positions, through which no gradient flows."""
     needs_order = True
     """False if the values are only counted."""
+    result_count = 1
 
     def defines(self, function: _Function) -> _Function:
         """A decorator. The function's body passes its name and arguments to `_dispatch.call`."""
         self.function, self.name = function, function.__name__
-        self.names = tuple(inspect.signature(function).parameters)
+        self.defaults = {x.name: x.default for x in inspect.signature(function).parameters.values()}
+        self.names = tuple(self.defaults)
         self.operands = tuple(name for name in ROLES if name in (*self.names, "out"))
         self.data, self.parameters = self.with_role(Role.DATA), self.with_role(Role.PARAMETER)
         self.fractions = self.with_role(Role.FRACTIONS)
@@ -161,9 +167,17 @@ class Operation:
         """An array, or a tuple of them."""
         raise NotImplementedError
 
-    def infer_results(self, arguments: Arguments) -> list[Spec]:
-        """Validate NumPy stand-ins, and give each result's shape and dtype."""
+    def infer_results(self, arguments: Arguments, sizes: Sizes | None = None) -> list[Spec]:
+        """Validate NumPy stand-ins, and give each result's shape and dtype.
+
+        With `sizes`, the shapes are made of their lengths, and not of the stand-ins'.
+        """
         raise NotImplementedError
+
+    def settle(self, arguments: Arguments) -> Arguments:
+        """Validate NumPy stand-ins, and give the arguments that a graph needs in a plainer form."""
+        self.infer_results(arguments)
+        return {}
 
     def build_graph(self, arguments: Arguments, stand_ins: Arguments) -> Any:
         """Validate the NumPy stand-ins, and give dask arrays."""
@@ -184,11 +198,11 @@ class Operation:
 class Pullback(Operation):
     """The gradient of an operation, for its operand `target`. Cotangents are further operands."""
 
-    COTANGENTS = ("cotangent", "second cotangent")
+    COTANGENTS = ("cotangent", "second_cotangent")
 
     def __init__(self, inner: Operation, target: str, results: int) -> None:
         self.inner, self.target, self.cotangents = inner, target, self.COTANGENTS[:results]
-        self.name, self.names = f"{inner.name}_backward", ()
+        self.name, self.names, self.defaults = f"{inner.name}_backward", (), inner.defaults
         self.operands = inner.operands + self.cotangents
         self.data, self.parameters, self.fractions = inner.data, inner.parameters, inner.fractions
 
@@ -206,9 +220,12 @@ class Pullback(Operation):
         cotangents = [x if mask is None else np.where(mask, 0, x) for x, mask, *_ in given]
         return self.inner.vjp(library, arguments, self.target, cotangents)
 
-    def infer_results(self, arguments: Arguments) -> list[Spec]:
+    def settle(self, arguments: Arguments) -> Arguments:
+        return self.inner.settle(arguments)
+
+    def infer_results(self, arguments: Arguments, sizes: Sizes | None = None) -> list[Spec]:
         given = np.asarray(arguments[self.target])
-        return [(given.shape, dtypes.selected_dtype(given.dtype))]
+        return [(sizes[self.target] if sizes else given.shape, dtypes.selected_dtype(given.dtype))]
 
     def batch(self, arguments: Arguments, batched: set[str]) -> Batch | None:
         from array_api_compat import array_namespace

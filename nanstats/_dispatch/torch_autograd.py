@@ -1,20 +1,12 @@
 """Operations as one step of PyTorch's autograd, its function transforms and its compiler."""
 
-import pickle
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import torch
 
-from nanstats._dispatch.operation import (
-    SECOND_DERIVATIVE,
-    Arguments,
-    Operation,
-    Pullback,
-    as_tuple,
-    stand_ins,
-)
+from nanstats._dispatch.operation import SECOND_DERIVATIVE, Arguments, Operation, Pullback, as_tuple
 
 if TYPE_CHECKING:
     from nanstats._dispatch.torch_tensors import TorchTensors
@@ -34,12 +26,18 @@ class _Call:
         return self.fixed | dict(zip(self.names, tensors, strict=True))
 
 
-def _library(tensors: Any) -> "TorchTensors":
+def library_for(tensors: Any) -> "TorchTensors":
     from nanstats._dispatch import library_of
 
     found: Any = library_of(next((x for x in tensors if not x.is_cpu), tensors[0]))
     library: TorchTensors = found
     return library
+
+
+def tensors_of(operation: Operation, arguments: Arguments) -> Arguments:
+    return {
+        name: x for name in operation.operands if isinstance(x := arguments[name], torch.Tensor)
+    }
 
 
 def _is_symbolic(x: torch.Tensor) -> bool:
@@ -57,30 +55,17 @@ def is_watched() -> bool:
     return torch._C._are_functorch_transforms_active() or _is_recording()
 
 
-def _compiled_call(pickled: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-    whole = pickle.loads(bytes.fromhex(pickled))
-    results = _library(tensors).call_plainly(whole.operation, whole.arguments(tensors))
-    return [result.contiguous() for result in as_tuple(results)]
-
-
-def _compiled_shapes(pickled: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-    whole, library = pickle.loads(bytes.fromhex(pickled)), _library(tensors)
-    arguments = whole.arguments(tensors)
-    arguments |= stand_ins({name: arguments[name] for name in whole.names}, library.dtype_of)
-    return [library.empty(*spec) for spec in whole.operation.infer_results(arguments)]
-
-
-torch.library.define("nanstats::call", "(str pickled, Tensor[] tensors) -> Tensor[]")
-torch.library.impl("nanstats::call", "default", _compiled_call)
-torch.library.register_fake("nanstats::call", _compiled_shapes)
-
-
 class _Step(torch.autograd.Function):
     @staticmethod
     def forward(whole: _Call, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        if _is_recording() or any(map(_is_symbolic, tensors)):
-            return tuple(torch.ops.nanstats.call(pickle.dumps(whole).hex(), list(tensors)))
-        return as_tuple(_library(tensors).call_plainly(whole.operation, whole.arguments(tensors)))
+        # Only the arguments of an operator have "weak".
+        if "weak" in whole.fixed or _is_recording() or any(map(_is_symbolic, tensors)):
+            from nanstats._dispatch import torch_operators
+
+            return torch_operators.call(whole.operation, whole.arguments(tensors))
+        return as_tuple(
+            library_for(tensors).call_plainly(whole.operation, whole.arguments(tensors))
+        )
 
     @staticmethod
     def setup_context(context: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -129,10 +114,10 @@ class _Step(torch.autograd.Function):
 
 
 def _apply(operation: Operation, arguments: Arguments) -> tuple[torch.Tensor, ...]:
-    names = tuple(name for name in operation.operands if isinstance(arguments[name], torch.Tensor))
-    fixed = {name: None if name in names else x for name, x in arguments.items()}
+    tensors = tensors_of(operation, arguments)
+    fixed = arguments | dict.fromkeys(tensors)
     step: Any = _Step
-    return tuple(step.apply(_Call(operation, fixed, names), *(arguments[name] for name in names)))
+    return tuple(step.apply(_Call(operation, fixed, tuple(tensors)), *tensors.values()))
 
 
 def is_needed(arguments: Arguments) -> bool:

@@ -16,11 +16,11 @@ from nanstats._rules import dtypes
 from nanstats._rules.space import AnyArray, Array
 
 
-def _as_tensor(result: Any) -> Any:
+def as_tensor(result: Any) -> Any:
     if type(result) is np.ndarray and result.dtype.isbuiltin == 1:
         return torch.from_numpy(result)
     if isinstance(result, tuple):
-        return tuple(map(_as_tensor, result))
+        return tuple(map(as_tensor, result))
     array = np.asarray(result)
     if dtypes.is_bfloat16(array.dtype):
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
@@ -145,7 +145,7 @@ class TorchTensors(CudaLibrary):
         if (result := operation.take_shortcut(views)) is None:
             return None
         if out is None:
-            return _as_tensor(result)
+            return as_tensor(result)
         torch.autograd.graph.increment_version(out)
         return out
 
@@ -168,7 +168,7 @@ class TorchTensors(CudaLibrary):
         else:
             result = super().call(operation, arguments)
         if self.place == "cpu" and (out is None or self.owns(out)):
-            result = _as_tensor(result)
+            result = as_tensor(result)
         if not self.owns(out):
             return result
         if out.is_neg() or out.is_conj():  # Then a copy was filled.
