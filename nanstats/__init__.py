@@ -2,8 +2,37 @@
 
 from nanstats._api.config import show_config
 from nanstats._api.fill import index_fill, index_fill_
+from nanstats._api.filters import nanmedian_filter
 from nanstats._api.gradients import vjp
+from nanstats._api.groups import (
+    group_nanargmax,
+    group_nanargmin,
+    group_nancount,
+    group_nanfirst,
+    group_nanlast,
+    group_nanmax,
+    group_nanmean,
+    group_nanmedian,
+    group_nanmin,
+    group_nanquantile,
+    group_nanstd,
+    group_nansum,
+    group_nanvar,
+)
 from nanstats._api.linalg import det, slogdet
+from nanstats._api.moving import (
+    move_argmax,
+    move_argmin,
+    move_count,
+    move_max,
+    move_mean,
+    move_median,
+    move_min,
+    move_quantile,
+    move_std,
+    move_sum,
+    move_var,
+)
 from nanstats._api.order import (
     median,
     nanmedian,
@@ -25,15 +54,6 @@ from nanstats._api.summaries import (
     nansum,
     nanvar,
 )
-from nanstats._api.windows import (
-    group_nanmedian,
-    group_nanquantile,
-    group_nansum,
-    move_mean,
-    move_median,
-    move_quantile,
-    nanmedian_filter,
-)
 from nanstats._version import __version__
 
 __all__ = [
@@ -41,15 +61,33 @@ __all__ = [
     "det",
     "fmax",
     "fmin",
+    "group_nanargmax",
+    "group_nanargmin",
+    "group_nancount",
+    "group_nanfirst",
+    "group_nanlast",
+    "group_nanmax",
+    "group_nanmean",
     "group_nanmedian",
+    "group_nanmin",
     "group_nanquantile",
+    "group_nanstd",
     "group_nansum",
+    "group_nanvar",
     "index_fill",
     "index_fill_",
     "median",
+    "move_argmax",
+    "move_argmin",
+    "move_count",
+    "move_max",
     "move_mean",
     "move_median",
+    "move_min",
     "move_quantile",
+    "move_std",
+    "move_sum",
+    "move_var",
     "nanargmax",
     "nanargmin",
     "nancount",

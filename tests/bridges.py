@@ -45,7 +45,8 @@ def has_cpu_kernel(plan, data):
 
 def has_gpu_kernel(plan, data):
     is_plain = data.weights is None and data.center is None and data.values.ndim <= 16
-    has_kernel = plan.statistic is QUANTILE or plan.statistic.accumulator is not None
+    accumulators = Accumulator.SUM, Accumulator.MOMENTS, Accumulator.EXTREME
+    has_kernel = plan.statistic is QUANTILE or plan.statistic.accumulator in accumulators
     return _is_ordinary(plan, data) and is_plain and has_kernel and isinstance(plan.over, Reduce)
 
 

@@ -27,18 +27,15 @@ from support import (
 import nanstats
 from nanstats import _cy, _generic
 from nanstats._dispatch.library import NUMPY
+from nanstats._dispatch.operation import OPERATIONS
 
-MOMENTS = ["nansum", "nanmean", "nanvar", "nanstd", "move_mean", "group_nansum"]
-ROBUST = ["nanmad", "sigma_clip", "sigma_clipped_stats"]
-LOCAL = [
-    "move_mean",
-    "group_nansum",
-    "move_median",
-    "move_quantile",
-    "nanmedian_filter",
-    "group_nanmedian",
-    "group_nanquantile",
+MOMENTS = [
+    f"{shape}{name}"
+    for shape in ("nan", "move_", "group_nan")
+    for name in ("sum", "mean", "var", "std")
 ]
+ROBUST = ["nanmad", "sigma_clip", "sigma_clipped_stats"]
+LOCAL = [name for name in nanstats.__all__ if name.startswith(("move_", "group_", "nanmedian_"))]
 WINDOW_REGIMES = [{"window_scale": 0}, {"window_scale": 0, "free_window_bytes": 0}]
 OTHERS = ["fmax", "fmin", "index_fill", "det"]
 FUNCTIONS = [*NAMES, *NAMES, *SUMMARIES, "nancount", *ROBUST, *LOCAL, *OTHERS]
@@ -81,6 +78,10 @@ def options_for(rng, name, a, axis):
     if name in LOCAL:
         options["axis"] = int(rng.integers(a.ndim))
         n = a.shape[options["axis"]]
+    if "fill_value" in OPERATIONS[name].names and rng.random() < 0.2:
+        options["min_count"] = int(rng.integers(5))
+    if name.startswith("group_nanarg"):
+        options["fill_value"] = -1
     if name.startswith("move"):
         window = int(rng.integers(min(n, 90))) + 1
         options |= {"window": window, "min_count": int(rng.integers(window)) + 1}

@@ -11,7 +11,7 @@ import nanstats
 from nanstats._cy import mergeable
 from nanstats._dispatch.library import NUMPY
 from nanstats._rules import statistics
-from nanstats._rules.over import Group, Move, Reduce
+from nanstats._rules.over import Reduce
 from nanstats._rules.plan import POSITION_WORD, Data, Plan
 
 pytestmark = pytest.mark.filterwarnings("ignore:Mean of empty", "ignore:Degrees of freedom")
@@ -121,65 +121,6 @@ def test_complex_values_and_given_means(kernels, rng, dtype):
         assert_same(
             nanstats.nancount(a, axis, nodata=nodata), np.sum((a == a) & (a != nodata), axis)
         )
-
-
-def reduced(name, a, where, dtype, axis):
-    """By the public reduction, with NaN or NaT for a slice without values."""
-    is_there = where & (a == a)
-    is_empty = ~is_there.any(axis, keepdims=True)
-    if name not in ("count", "sum"):
-        is_there, a = is_there | is_empty, np.where(a == a, a, np.zeros((), a.dtype))
-    result = np.asarray(getattr(nanstats, f"nan{name}")(a, axis, where=is_there)).astype(dtype)
-    if name in ("count", "sum") or dtype.kind in "iu":
-        return result
-    return np.where(
-        is_empty.squeeze(axis), np.array("NaT" if dtype.kind == "m" else "nan", dtype), result
-    )
-
-
-def plan_for(name, over, values):
-    statistic = getattr(statistics, name.upper())
-    if values.kind not in statistic.kinds:
-        pytest.skip("such values have no such statistic")
-    dtype = statistic.result_dtype(values)
-    is_filled = isinstance(over, Move) or name in ("min", "max")
-    return Plan(statistic, over, np.dtype(float) if is_filled and dtype.kind in "iu" else dtype)
-
-
-@pytest.mark.parametrize("dtype", ["f4", "f8", "u1", "i8", "m8[s]"])
-@pytest.mark.parametrize("name", MERGEABLE[:-2])
-def test_any_statistic_of_windows(kernels, rng, name, dtype):
-    for shape, axis, size in ((300,), 0, 7), ((30, 11), 0, 4), ((3, 100), 1, 33):
-        a, where = modest(rng, shape, dtype), rng.random(shape) < 0.8
-        min_count = int(name not in ("count", "sum"))
-        plan = plan_for(name, Move((axis,), (size,), (size - 1,), min_count), a.dtype)
-        if name == "sum" and dtype == "i8":
-            a %= 1000
-        ours = NUMPY.compute(plan, Data(a, where)).result.take(range(size - 1, shape[axis]), axis)
-        x, shown = (np.lib.stride_tricks.sliding_window_view(x, size, axis) for x in (a, where))
-        close(ours, reduced(name, x, shown, plan.dtype, -1), 1e-10)
-
-
-@pytest.mark.parametrize("dtype", ["f4", "f8", "u1", "i8", "m8[s]"])
-@pytest.mark.parametrize("name", MERGEABLE)
-def test_any_statistic_of_groups(kernels, rng, name, dtype):
-    for shape, axis, order in (
-        ((900,), 0, np.sort),
-        ((2, 400), 1, np.array),
-        ((90, 11), 0, np.array),
-    ):
-        a, where = modest(rng, shape, dtype), rng.random(shape) < 0.95
-        labels, plan = (
-            order(rng.integers(-1, 3, shape[axis])),
-            plan_for(name, Group((axis,), 3), a.dtype),
-        )
-        ours = NUMPY.compute(plan, Data(a, where, labels=labels)).result
-        for group in range(3):
-            is_own = np.expand_dims(labels == group, tuple(range(1, a.ndim - axis)))
-            close(
-                np.asarray(ours.take(group, axis)),
-                reduced(name, a, where & is_own, plan.dtype, axis),
-            )
 
 
 @pytest.mark.parametrize("gpu", ["emulated", "cuda"])

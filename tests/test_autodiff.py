@@ -41,6 +41,21 @@ CASES = {
     "mad": (lambda a: nanstats.nanmad(a, (0, 2), scale="normal"), HOLED + DICE.random(HOLED.shape)),
     "moving mean": (lambda a: nanstats.move_mean(a, 4, 2, center=True), HOLED),
     "group sums": (lambda a: nanstats.group_nansum(a, [2, 0, -1, 2, 0]), HOLED),
+    "moving spreads": (
+        lambda a: nanstats.move_std(a, 4, 3) + nanstats.move_var(a, 3, 1, 2, 1),
+        HOLED,
+    ),
+    "moving range": (
+        lambda a: nanstats.move_max(a, 3, 1, center=True) - nanstats.move_min(a, 2, 1, 0),
+        HOLED,
+    ),
+    "ends of groups": (
+        lambda a: (
+            nanstats.group_nanfirst(a, [1, 0, 1, 1, 0], min_count=2, fill_value=3)
+            * nanstats.group_nanlast(a, [1, 0, 1, 1, 0])
+        ),
+        HOLED,
+    ),
     "det": (nanstats.det, REAL),
     "slogdet": (lambda a: nanstats.slogdet(a).logabsdet, REAL),
     "complex det": (nanstats.det, COMPLEX),

@@ -24,7 +24,10 @@ REQUIRED = {"q": 0.3, "window": 2, "size": 2, "labels": [0, 1, 0, 1, 1], "x2": 3
 REQUIRED |= {"index": [1], "axis": 0, "value": 9.0}
 TIMES = A.astype("m8[s]")
 CALLS = {
-    "`initial=`": [(name, A, {"initial": 3}) for name in ("nansum", "nanmax")],
+    "`initial=`, `min_count=`, `fill_value=`": [
+        *((name, A, {"initial": 3}) for name in ("nansum", "nanmax")),
+        *((name, A, {"min_count": 3, "fill_value": 0}) for name in ("nansum", "nanmedian")),
+    ],
     "`mean=`": [("nanstd", A, {"mean": 3.0}), ("nanvar", A.astype(int), {"mean": 3})],
     "`weights=`": [("nanquantile", A, {"q": 0.5, "method": "inverted_cdf", "weights": A + 1})],
     "Datetimes and timedeltas": [
@@ -73,11 +76,13 @@ def answered_by(monkeypatch, emulated_kernels):
         required = {p.name: REQUIRED[p.name] for p in others if p.default is p.empty}
         options = {k: put(x) if isinstance(x, np.ndarray) else x for k, x in options.items()}
         by_kernels.clear()
+        if name.startswith("group_nanarg"):
+            options["fill_value"] = -1
         if "x2" in required:
             function(put(a), required["x2"])
         else:
             function(put(a), **required | options)
-        return "Kernel" if by_kernels[-1] else "Combined" if any(by_kernels) else "Library"
+        return "Kernel" if all(by_kernels) else "Combined" if any(by_kernels) else "Library"
 
     monkeypatch.setattr(Executor, "ask", ask)
     for name in SHORTCUTS:

@@ -210,6 +210,21 @@ def test_windows_and_groups(check, rng):
         check(
             lambda x: nanstats.group_nansum(x, labels[:11], where=labels[:11] != 2), x, rtol=1e-12
         )
+    for name in ("count", "std", "min", "argmax"):
+        check(getattr(nanstats, f"move_{name}"), a, 5, 2, 0, center=True, rtol=1e-12)
+    for name in ("mean", "var", "max", "argmin", "first", "last"):
+        function = getattr(nanstats, f"group_nan{name}")
+        for x in a, modest(rng, a.shape, "u1"):
+            check(lambda x, f=function: f(x, labels, 0, min_count=4, fill_value=9), x, rtol=1e-12)
+
+
+def test_too_few_values(check, rng):
+    a = modest(rng, (60, 4), "f8", 0.5)
+    a[:, 0], least = nan, np.sort(np.sum(a == a, 0))[2]
+    for name in ("median", "nanmedian", "nanmad", "nansum", "nanargmax", "sigma_clipped_stats"):
+        for x in a, np.ma.masked_invalid(a):
+            check(getattr(nanstats, name), x, axis=0, min_count=least, fill_value=-1, rtol=1e-12)
+    check(nanstats.nansum, a, axis=0, min_count=1, rtol=1e-12)
 
 
 def test_states_merge_without_loss():

@@ -27,6 +27,8 @@ STATES = {
     Accumulator.MOMENTS: "Scaled<Moments<OneLane>>",
     Accumulator.INTEGER_MOMENTS: "IntegerMoments<OneLane>",
     Accumulator.EXTREME: "Extreme<OneLane>",
+    Accumulator.FIRST_VALUE: "End<OneLane, false>",
+    Accumulator.LAST_VALUE: "End<OneLane, true>",
 }
 
 

@@ -216,6 +216,11 @@ def cofactors(a):
     return np.linalg.det(minors) * (-1) ** np.add.outer(*[np.arange(len(a))] * 2)
 
 
+def test_a_moving_variance_of_complex_values():
+    gradient = nanstats.vjp(nanstats.move_var, np.array([1j, 3]), 2)[1](np.ones(2))[0]
+    assert gradient.tolist() == [-1.5 + 0.5j, 1.5 - 0.5j]
+
+
 def test_cofactors_of_singular_matrices(backend, rng):
     np.testing.assert_allclose(gradients(nanstats.det, [[1.0, 2], [2, 4]])[0], [[4, -2], [-2, 1]])
     assert gradients(nanstats.det, [[0.0]])[0] == 1

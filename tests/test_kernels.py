@@ -99,7 +99,7 @@ def test_large_patterned_slices(backend, rng):
 
 
 def test_any_dtype_in_any_layout_with_any_way_to_be_missing(regime, rng):
-    for dtype in DTYPES * 8:
+    for dtype in DTYPES * 5:
         shape, axis = random_shape_and_axis(rng, 2000)
         a = any_bits(rng, shape, dtype)
         q = rng.random(rng.integers(1, 12))

@@ -286,6 +286,10 @@ def test_windows_and_groups(holder, check, rng, request, dtype):
     check(nanstats.group_nanmedian, a, labels, 0, num_labels=5)
     whole = np.where(a == a, rng.integers(99, size=a.shape), a).astype(dtype)  # Its sums are exact.
     check(nanstats.move_mean, whole, 4, 2, 0, center=True)
+    check(nanstats.move_max, a, 4, 2, 0, center=True)
+    check(nanstats.move_argmin, whole, 3, 1, center=True)
+    check(nanstats.group_nanlast, a, labels, 0, num_labels=5, fill_value=7)
+    check(nanstats.nanmedian, a, 0, min_count=10, fill_value=-1)
     if dtype == "f4" or "jax" not in request.node.name:  # Its sums of integers may have 32 bits.
         check(nanstats.group_nansum, whole, labels, 0, num_labels=5)
     check(nanstats.group_nanquantile, a, labels.tolist()[:9], 0.75)

@@ -462,9 +462,10 @@ def test_repeated_calls_leak_nothing(rng, force_threads, name):
     function, a = getattr(nanstats, name), rng.random((60, 70))
     options = {} if name in differential.OTHERS else differential.options_for(rng, name, a, 0)
     more = {"det": (), "index_fill": ([1], 0, 2.0)}.get(name, () if options else (1.0,))
+    text = a.astype("U1")  # Slow to trace.
 
     def calls():
-        for x in (a[:, :60], a, a * np.nan, np.ma.array(a), a.astype("U1"), a[0, 0]):
+        for x in (a[:, :60], a, a * np.nan, np.ma.array(a), text, a[0, 0]):
             with contextlib.suppress(IndexError, TypeError, ValueError):
                 quietly(function, x, *more, **options)
 

@@ -109,15 +109,20 @@ def test_reduce(dataset):
         assert_like(ours, split(rain.compute()).reduce(np.nanmedian, *arguments), rain)
 
 
-@pytest.mark.filterwarnings("ignore:All-NaN")
+@pytest.mark.filterwarnings("ignore:All-NaN", "ignore:Degrees of freedom", "ignore:Mean of empty")
 def test_windows_and_groups(dataset, keep_attrs):
     rain, whole = dataset.rain, dataset.rain.compute()
     ours = dataset.nanstats.move_median("time", 6, min_count=2, center=True).rain
     assert_like(ours, whole.rolling(time=6, min_periods=2, center=True).reduce(np.nanmedian), rain)
-    ours = rain.nanstats.move_mean("time", 6, min_count=2)
-    xr.testing.assert_allclose(ours, whole.rolling(time=6, min_periods=2).mean())
-    ours = rain.nanstats.group_sum("time.dayofweek")
-    xr.testing.assert_allclose(ours, whole.groupby("time.dayofweek").reduce(np.nansum))
+    for name in ("sum", "mean", "var", "std", "min", "max"):
+        reduce = getattr(np, f"nan{name}")
+        ours = getattr(rain.nanstats, f"move_{name}")("time", 6, min_count=2)
+        xr.testing.assert_allclose(ours, whole.rolling(time=6, min_periods=2).reduce(reduce))
+        ours = getattr(rain.nanstats, f"group_{name}")("time.dayofweek")
+        xr.testing.assert_allclose(ours, whole.groupby("time.dayofweek").reduce(reduce))
+    for name in ("first", "last"):
+        ours = getattr(rain.nanstats, f"group_{name}")("time.dayofweek")
+        xr.testing.assert_equal(ours, getattr(whole.groupby("time.dayofweek"), name)())
     ours = rain.nanstats.move_quantile([0, 1], "time", 4).sel(quantile=1, drop=True)
     assert_like(ours, whole.rolling(time=4).reduce(np.nanmax), rain)
     expected = whole.copy(data=nanstats.nanmedian_filter(whole.values, (2, 1, 3), mode="wrap"))
@@ -155,6 +160,12 @@ def test_a_variable_without_the_dimension_has_slices_of_one_value():
     for name in ("argmin", "argmax", "count", "std", "var", "sum", "median"):
         ours = getattr(given.nanstats, name)("t").area
         xr.testing.assert_identical(ours, getattr(single, name)("t"))
+        grouped = getattr(given.nanstats, f"group_{name}")(given.a.rename("k"))
+        xr.testing.assert_identical(grouped.area, ours)
+        xr.testing.assert_identical(
+            getattr(given.nanstats, f"move_{name}")("t", 2).area, given.area
+        )
+    assert given.nanstats.std("t", min_count=2).area.values.tolist() == [0, 0]
     assert given.nanstats.count("t", where=given.a > 1).area.values.tolist() == [1, 1]
     stats = given.nanstats.sigma_clipped_stats("t")
     assert [one.area.values.tolist() for one in stats] == [[5, 6], [5, 6], [0, 0]]
@@ -239,6 +250,19 @@ def test_sums_of_packed_data():
     given.attrs = PACKING | {"add_offset": 0.0}
     ours = decoded(given.nanstats.sum("t", keep_attrs=True))
     xr.testing.assert_allclose(ours, decoded(given).sum("t"))
+
+
+@pytest.mark.parametrize("dtype", ["i2", "u2"])
+def test_too_few_packed_values_read_back_as_missing(dtype):
+    attrs = {"_FillValue": np.dtype(dtype).type(40), "scale_factor": 0.5}
+    labels = {"k": ("t", [0, 1, 0, 1])}
+    given = xr.DataArray(np.array([10, 40, 30, 40], dtype), labels, "t", attrs=attrs)
+    for ours, expected in [
+        (given.nanstats.group_sum("k", min_count=1, keep_attrs=True), [20, np.nan]),
+        (given.nanstats.group_mean("k", fill_value=40, keep_attrs=True), [10, np.nan]),
+        (given.nanstats.sum("t", min_count=3, keep_attrs=True), np.nan),
+    ]:
+        np.testing.assert_array_equal(decoded(ours), expected)
 
 
 def test_fill_values_are_missing_unless_nodata_says_otherwise():

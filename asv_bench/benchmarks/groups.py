@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 
@@ -45,19 +47,31 @@ QUANTILES = {
     "pandas": in_pandas(lambda x, p: list(map(x.groupby(p.labels).quantile, levels(p)))),
     "polars": in_polars(lambda x, p: [x.quantile(q, "linear") for q in levels(p)]),
 }
-SUMS = {
-    "numbagg": groups_last(lambda a, p: numbagg.group_nansum(a, p.labels, axis=p.axis)),
-    "mojagg": groups_last(lambda a, p: mojagg.group_nansum(a, p.labels, axis=p.axis)),
-    "bincount": Call(sums_by_bincount, finish=from_tables),
-    "pandas": in_pandas(lambda x, p: [x.groupby(p.labels).sum()]),
-    "polars": in_polars(lambda x, p: [x.sum()]),
-}
+MERGEABLE = ["count", "mean", "var", "std", "min", "max", "argmin", "argmax", "first", "last"]
+
+
+def mergeable_peers(statistic: str) -> dict[str, Call | Step]:
+    name = f"group_nan{statistic}"
+    in_frames = statistic.replace("arg", "idx")
+
+    def in_module(module: Any) -> Call:
+        return groups_last(lambda a, p: getattr(module, name)(a, p.labels, axis=p.axis))
+
+    peers: dict[str, Call | Step] = {"numbagg": in_module(numbagg), "mojagg": in_module(mojagg)}
+    peers["pandas"] = in_pandas(lambda x, p: [getattr(x.groupby(p.labels), in_frames)()])
+    if statistic not in ("argmin", "argmax", "first", "last"):
+        peers["polars"] = in_polars(lambda x, p: [getattr(x, statistic)()])
+    if statistic == "sum":
+        peers["bincount"] = Call(sums_by_bincount, finish=from_tables)
+    return peers
 
 
 def grouped(name: str) -> Step:
     if "quantile" in name:
         return lambda a, p: getattr(nanstats, name)(a, p.labels, p.q, p.axis)
-    return lambda a, p: getattr(nanstats, name)(a, p.labels, p.axis)
+    options = {"ddof": 1} if name.endswith(("var", "std")) else {}  # As the peers have it.
+    options |= {"fill_value": -1} if "arg" in name else {}
+    return lambda a, p: getattr(nanstats, name)(a, p.labels, p.axis, **options)
 
 
 def cases() -> Iterator[Case]:
@@ -66,4 +80,10 @@ def cases() -> Iterator[Case]:
         peers = QUANTILES if p.quantiles else MEDIANS
         yield Case("groups/quantiles", name, p, grouped(name), peers)
     for p in SUM_INPUTS:
-        yield Case("groups/sums", "group_nansum", p, grouped("group_nansum"), SUMS)
+        yield Case(
+            "groups/sums", "group_nansum", p, grouped("group_nansum"), mergeable_peers("sum")
+        )
+    for layout in LAYOUTS:
+        for statistic, groups in zip(MERGEABLE, cycle((12, 100, 365)), strict=False):
+            name, p = f"group_nan{statistic}", replace(layout, groups=groups)
+            yield Case("groups/mergeable", name, p, grouped(name), mergeable_peers(statistic))

@@ -42,7 +42,10 @@ PEERS_ON_ARRAYS: dict[str, dict[str, Call | Step]] = {
     "nanmedian_filter": {"SciPy": lambda a, p: scipy.ndimage.median_filter(a, 3)},
     "group_nanmedian": {"pandas": groups.MEDIANS["pandas"]},
     "group_nanquantile": {"pandas": groups.QUANTILES["pandas"]},
-    "group_nansum": {"pandas": groups.SUMS["pandas"]},
+    **{
+        f"group_nan{statistic}": {"pandas": groups.mergeable_peers(statistic)["pandas"]}
+        for statistic in ("sum", "count", "mean", "var", "std", "min", "max", "first", "last")
+    },
     "index_fill": {"NumPy": lambda a, p: assign(a.copy(), every_third(p.shape[p.axis]), p.axis, 0)},
     "index_fill_": {"NumPy": lambda a, p: assign(a, every_third(p.shape[p.axis]), p.axis, 0)},
 }
@@ -133,7 +136,7 @@ def in_xarray(name: str) -> tuple[Call, dict[str, Call | Step]]:
         if statistic == "filter":
             return function({"dim_0": 3, "dim_1": 3})
         if shape == "group":
-            return function(over, *q)
+            return function(over, *q, **({"fill_value": -1} if "arg" in name else {}))
         return function(*q, over, p.window) if shape == "move" else function(*q, over)
 
     def theirs(prepared: tuple[Any, Any], p: Input) -> Any:
@@ -149,6 +152,7 @@ def in_xarray(name: str) -> tuple[Call, dict[str, Call | Step]]:
         return result.transpose("quantile", ...) if p.quantiles else result
 
     has_peer = shape in ("", "move", "group") and method not in ("mad", "move_quantile")
+    has_peer = has_peer and not (shape and "arg" in name)
     peers = {"xarray": Call(theirs, prepare, in_our_order)} if has_peer else {}
     return Call(ours, prepare), peers
 
@@ -157,7 +161,7 @@ def input_for(name: str, p: Input) -> Input:
     length = p.shape[p.axis]
     if "det" in name:
         return replace(p, data=matrices, shape=(p.size // 25, 5, 5), axis=None, fixed_axes=2)
-    if "arg" in name:
+    if name.startswith("nanarg"):
         return replace(p, view=without_empty_slices)
     return replace(
         p,

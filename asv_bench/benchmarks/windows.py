@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import cycle
+from typing import Any
 
 import nanstats
 
@@ -57,19 +59,37 @@ QUANTILES = {
         lambda x, p: [x.rolling_quantile(q, "linear", p.window, min_samples=1) for q in levels(p)]
     ),
 }
-MEANS: dict[str, Call | Step] = {
-    "bottleneck": lambda a, p: bottleneck.move_mean(a, p.window, 1, p.axis),
-    "numbagg": lambda a, p: numbagg.move_mean(a, window=p.window, min_count=1, axis=p.axis),
-    "mojagg": lambda a, p: mojagg.move_mean(a, window=p.window, min_count=1, axis=p.axis),
-    "pandas": in_pandas(lambda x, p: [x.rolling(p.window, 1).mean()]),
-    "polars": in_polars(lambda x, p: [x.rolling_mean(p.window, min_samples=1)]),
-}
+MERGEABLE = ["count", "sum", "var", "std", "min", "max", "argmin", "argmax"]
+
+
+def mergeable_peers(statistic: str) -> dict[str, Call | Step]:
+    """Variances have `ddof=1`, since numbagg and mojagg offer no other."""
+    name, is_spread = f"move_{statistic}", statistic in ("var", "std")
+    ddof = {"ddof": 1} if is_spread else {}
+
+    def by_keywords(module: Any) -> Step:
+        return lambda a, p: getattr(module, name)(a, window=p.window, min_count=1, axis=p.axis)
+
+    peers: dict[str, Call | Step] = {}
+    if statistic != "count":
+        peers["bottleneck"] = lambda a, p: getattr(bottleneck, name)(a, p.window, 1, p.axis, **ddof)
+    if statistic in ("sum", "mean", "var", "std"):
+        peers |= {"numbagg": by_keywords(numbagg), "mojagg": by_keywords(mojagg)}
+    if statistic == "count":
+        peers["pandas"] = in_pandas(lambda x, p: [x.rolling(p.window, 0).count()])
+    elif not statistic.startswith("arg"):
+        peers["pandas"] = in_pandas(lambda x, p: [getattr(x.rolling(p.window, 1), statistic)()])
+        peers["polars"] = in_polars(
+            lambda x, p: [getattr(x, f"rolling_{statistic}")(p.window, min_samples=1)]
+        )
+    return peers
 
 
 def moving(name: str) -> Step:
     if "quantile" in name:
         return lambda a, p: getattr(nanstats, name)(a, p.q, p.window, 1, p.axis)
-    return lambda a, p: getattr(nanstats, name)(a, p.window, 1, p.axis)
+    least, ddof = int(name != "move_count"), [1] * (name in ("move_var", "move_std"))
+    return lambda a, p: getattr(nanstats, name)(a, p.window, least, p.axis, *ddof)
 
 
 def cases() -> Iterator[Case]:
@@ -78,7 +98,12 @@ def cases() -> Iterator[Case]:
         yield Case("windows/quantiles", name, p, moving(name), peers)
     for layout in LAYOUTS:
         for p in over(layout, 3, 20, 200, 2000):
-            yield Case("windows/means", "move_mean", p, moving("move_mean"), MEANS)
+            yield Case(
+                "windows/means", "move_mean", p, moving("move_mean"), mergeable_peers("mean")
+            )
+        for statistic, p in zip(MERGEABLE, cycle(over(layout, 10, 100, 1000)), strict=False):
+            name = f"move_{statistic}"
+            yield Case("windows/mergeable", name, p, moving(name), mergeable_peers(statistic))
     for p in FILTER_INPUTS:
         yield Case(
             "filters",

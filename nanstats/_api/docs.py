@@ -47,7 +47,8 @@ window : int
 min_count : int, optional
     A window with fewer values gives NaN. By default, all must be there.
 axis : int, optional
-    The axis to move along.
+    The axis to move along.""",
+    "center": """\
 center : bool, optional
     Put each result at the middle of its window, as pandas does, instead of at its end.""",
     "labels": """\
@@ -79,6 +80,13 @@ where : array_like of bool, optional
     "nodata": """\
 nodata : scalar, optional
     A value that means missing, such as 0 or -9999.""",
+    "too few": """\
+min_count : int, optional
+    With fewer values than this, the result is `fill_value`, without a warning.
+fill_value : scalar, optional
+    The result for too few values, or for none. By default it is NaN, or masked if `a`
+    is a masked array; integers get `nodata` unless they are sums or positions, or else
+    it is a ValueError.""",
     "median result": """\
 array or scalar
     Of the library and on the device of `a`. Integers and booleans give float64;

@@ -6,10 +6,15 @@ import numpy as np
 
 from nanstats._api import validate
 from nanstats._dispatch import columns, tables, wrappers
+from nanstats._dispatch.library import NUMPY
 from nanstats._rules import dtypes
 from nanstats._rules.limits import MAX_GROUPS_PER_LABEL, MAX_LABEL
+from nanstats._rules.over import Reduce
+from nanstats._rules.plan import Data, Plan
 from nanstats._rules.space import Array
+from nanstats._rules.statistics import MAX
 
+_FEWEST_FOR_THREADS = 2**18
 _ADVICE = "number other keys first, as pandas.factorize does"
 
 
@@ -32,13 +37,21 @@ def _whole_numbers(given: Any) -> Array:
     return np.where(mask, np.int8(-1), values)
 
 
+def _greatest(labels: Array) -> int:
+    """Of many labels, NumPy's single thread would take longer than the statistic."""
+    if labels.size < _FEWEST_FOR_THREADS:
+        return int(labels.max())
+    plan = Plan(MAX, Reduce((0,)), dtypes.selected_dtype(labels.dtype))
+    return int(NUMPY.compute(plan, Data(labels)).result)
+
+
 def groups(given: Any, length: int, num_labels: Any) -> tuple[Array, int]:
     """The labels as `Data` has them, and the number of groups."""
     categorical = tables.categorical(given)
     labels = _whole_numbers(given) if categorical is None else categorical.codes
     if labels.shape != (length,):
         raise ValueError(f"labels must have the shape ({length},), not {labels.shape}")
-    greatest = max(int(labels.max()), -1) if length else -1
+    greatest = max(_greatest(labels), -1) if length else -1
     if num_labels is not None:
         most = np.iinfo(np.intp).max
         count = validate.integer(num_labels, "num_labels, to cover the labels,", greatest + 1, most)

@@ -22,6 +22,8 @@ def nanmedian(
     *,
     where: ArrayLike = True,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """The median along the given axes, ignoring NaN and NaT.
 
@@ -34,6 +36,7 @@ def nanmedian(
     {keepdims}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -47,7 +50,9 @@ def nanmedian(
     >>> nanstats.nanmedian(np.uint16([0, 7, 9, 0]), nodata=0)
     np.float64(8.0)
     """
-    return call("nanmedian", (a, axis, out, overwrite_input, keepdims, where, nodata))
+    return call(
+        "nanmedian", (a, axis, out, overwrite_input, keepdims, where, nodata, min_count, fill_value)
+    )
 
 
 @computes(QUANTILE, Reduce, skips_nan=False)
@@ -60,6 +65,8 @@ def median(
     *,
     where: ArrayLike = True,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """The median along the given axes, NaN for a slice that holds a NaN.
 
@@ -72,6 +79,7 @@ def median(
     {keepdims}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -84,7 +92,9 @@ def median(
     >>> nanstats.median([1, 3, 8], where=[True, True, False])
     np.float64(2.0)
     """
-    return call("median", (a, axis, out, overwrite_input, keepdims, where, nodata))
+    return call(
+        "median", (a, axis, out, overwrite_input, keepdims, where, nodata, min_count, fill_value)
+    )
 
 
 @computes(QUANTILE, Reduce)
@@ -100,6 +110,8 @@ def nanquantile(
     weights: ArrayLike | None = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """Quantiles along the given axes, ignoring NaN and NaT.
 
@@ -116,6 +128,7 @@ def nanquantile(
     {weights}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -129,7 +142,21 @@ def nanquantile(
     np.float64(3.0)
     """
     return call(
-        "nanquantile", (a, q, axis, out, overwrite_input, method, keepdims, weights, where, nodata)
+        "nanquantile",
+        (
+            a,
+            q,
+            axis,
+            out,
+            overwrite_input,
+            method,
+            keepdims,
+            weights,
+            where,
+            nodata,
+            min_count,
+            fill_value,
+        ),
     )
 
 
@@ -146,6 +173,8 @@ def quantile(
     weights: ArrayLike | None = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """Quantiles along the given axes, NaN for a slice that holds a NaN.
 
@@ -162,6 +191,7 @@ def quantile(
     {weights}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -173,7 +203,21 @@ def quantile(
     array([ 2, 16])
     """
     return call(
-        "quantile", (a, q, axis, out, overwrite_input, method, keepdims, weights, where, nodata)
+        "quantile",
+        (
+            a,
+            q,
+            axis,
+            out,
+            overwrite_input,
+            method,
+            keepdims,
+            weights,
+            where,
+            nodata,
+            min_count,
+            fill_value,
+        ),
     )
 
 
@@ -190,6 +234,8 @@ def nanpercentile(
     weights: ArrayLike | None = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """Percentiles along the given axes, ignoring NaN and NaT.
 
@@ -206,6 +252,7 @@ def nanpercentile(
     {weights}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -220,7 +267,20 @@ def nanpercentile(
     """
     return call(
         "nanpercentile",
-        (a, q, axis, out, overwrite_input, method, keepdims, weights, where, nodata),
+        (
+            a,
+            q,
+            axis,
+            out,
+            overwrite_input,
+            method,
+            keepdims,
+            weights,
+            where,
+            nodata,
+            min_count,
+            fill_value,
+        ),
     )
 
 
@@ -237,6 +297,8 @@ def percentile(
     weights: ArrayLike | None = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """Percentiles along the given axes, NaN for a slice that holds a NaN.
 
@@ -253,6 +315,7 @@ def percentile(
     {weights}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -264,5 +327,19 @@ def percentile(
     np.float64(15.0)
     """
     return call(
-        "percentile", (a, q, axis, out, overwrite_input, method, keepdims, weights, where, nodata)
+        "percentile",
+        (
+            a,
+            q,
+            axis,
+            out,
+            overwrite_input,
+            method,
+            keepdims,
+            weights,
+            where,
+            nodata,
+            min_count,
+            fill_value,
+        ),
     )

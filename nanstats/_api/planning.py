@@ -1,6 +1,7 @@
 """From the options of a call to its plan. Plans are cached, since validation can take longer than
 a kernel needs for a million values."""
 
+import datetime
 import math
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,8 +16,8 @@ from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType, WeakNumbers
 from nanstats._rules.methods import METHODS, Method
-from nanstats._rules.over import Over, Reduce, Windows
-from nanstats._rules.plan import STD_PER_MAD, Clipping, Plan, Quantiles
+from nanstats._rules.over import Group, Over, Reduce, Windows
+from nanstats._rules.plan import STD_PER_MAD, Clipping, Plan, Quantiles, dtype_for_windows
 from nanstats._rules.space import Array
 from nanstats._rules.statistics import QUANTILE, Accumulator, Empty, Output, Statistic
 
@@ -38,6 +39,7 @@ class Scalars(NamedTuple):
     nodata: Array | None
     initial: Array | None
     constant: Array | None
+    fill_value: Array | None
 
 
 _plans: dict[Any, tuple[Plan, Scalars]] = {}
@@ -179,7 +181,18 @@ def _needs_report(
     return may_be_empty and not is_marked
 
 
-def _scalars(arguments: Arguments, source: Unwrapped, values: DType, result: DType) -> Scalars:
+def _refuse_naive_times(arguments: Arguments) -> None:
+    for name in ("nodata", "initial", "cval", "fill_value"):
+        x = arguments.get(name)
+        if isinstance(x, datetime.datetime) and x == x and x.tzinfo is None:
+            raise TypeError(f"the times have a zone, so {name} needs one too")
+
+
+def _scalars(
+    statistic: Statistic, arguments: Arguments, source: Unwrapped, values: DType, result: DType
+) -> Scalars:
+    if source.zone is not None:
+        _refuse_naive_times(arguments)
     nodata, initial, constant = arguments["nodata"], given(arguments.get("initial")), None
     if nodata is not None:
         nodata = validate.nodata(wrappers.magnitude(nodata, source.unit), values)
@@ -188,7 +201,29 @@ def _scalars(arguments: Arguments, source: Unwrapped, values: DType, result: DTy
     if shapes.has_constant(arguments):
         cval = wrappers.magnitude(arguments["cval"], source.unit)
         constant = validate.scalar(cval, values, "cval") if np.all(cval == cval) else None
-    return Scalars(nodata, initial, constant)
+    if (fill_value := arguments.get("fill_value")) is not None:
+        unit = wrappers.measured(source, statistic.measures[0]).unit
+        fill_value = validate.scalar(wrappers.magnitude(fill_value, unit), result, "fill_value")
+    return Scalars(nodata, initial, constant, fill_value)
+
+
+def _asked_count(statistic: Statistic, over: Over, arguments: Arguments) -> int | None:
+    if isinstance(over, Windows):
+        return None
+    if arguments.get("min_count") is not None:
+        return validate.integer(arguments["min_count"], "min_count", 0)
+    if arguments.get("fill_value") is not None:
+        return int(given(arguments.get("initial")) is None)
+    # Groups give no warnings, but a position has nothing that could stand for none.
+    return 1 if isinstance(over, Group) and statistic.empty is Empty.ERROR else None
+
+
+def _dtype_for_groups(statistic: Statistic, natural: DType, fill_value: Any) -> DType:
+    """Any group may be empty, so integers become floats unless an integer is to mark that."""
+    if dtypes.has_nan(natural) or statistic.empty is not Empty.MISSING:
+        return natural
+    is_marked = fill_value is not None and wrappers.unwrap(fill_value).values.dtype.kind in "biu"
+    return natural if is_marked else np.dtype(np.float64)
 
 
 def _plan(
@@ -210,11 +245,11 @@ def _plan(
     if isinstance(over, Reduce):
         if isinstance(source.like, np.matrix) and len(over.axes) == 1 and not quantiles.shape:
             over = Reduce(over.axes, keepdims=True)
-    elif not dtypes.has_nan(dtype) and (
-        isinstance(over, Windows) or statistic.empty is Empty.MISSING
-    ):
-        dtype = np.dtype(np.float64)
-    scalars = _scalars(arguments, source, values, dtype)
+    elif isinstance(over, Windows):
+        dtype = dtype_for_windows(over, values, dtype)
+    else:
+        dtype = _dtype_for_groups(statistic, dtype, arguments.get("fill_value"))
+    scalars = _scalars(statistic, arguments, source, values, dtype)
     if scalars.nodata is not None and scalars.nodata != scalars.nodata:
         scalars = scalars._replace(nodata=None)
     elif not operation.skips_nan:
@@ -229,6 +264,7 @@ def _plan(
         ddof=_ddof(arguments),
         has_center=given(arguments.get("mean")) is not None,
         scale=_scale(arguments.get("scale", 1)),
+        asked_count=_asked_count(statistic, over, arguments),
     )
     if out is not None:
         # Of NumPy's functions, only `quantile` and `percentile` refuse to truncate into it.
@@ -236,7 +272,7 @@ def _plan(
         stored_as = validate.out(library, out, plan.result_shape(shape), dtype, is_strict)
         plan = plan._replace(stored_as=stored_as)
     complains = statistic.empty in (Empty.MISSING, Empty.ERROR) and not statistic.keeps_shape
-    if complains and isinstance(over, Reduce):
+    if complains and isinstance(over, Reduce) and plan.asked_count is None:
         needs_report = _needs_report(plan, source, values, has_where, scalars.nodata is not None)
         plan = plan._replace(reports_empty=library.warns or needs_report)
     return plan, scalars

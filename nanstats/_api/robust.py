@@ -26,6 +26,8 @@ def nanmad(
     keepdims: bool = False,
     where: ArrayLike = True,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """The median of the distances from the median, along the given axes, ignoring NaN.
 
@@ -38,6 +40,7 @@ def nanmad(
     {keepdims}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -48,7 +51,7 @@ def nanmad(
     >>> nanstats.nanmad([1, 2, np.nan, 4, 100, 5])
     np.float64(2.0)
     """
-    return call("nanmad", (a, axis, scale, keepdims, where, nodata))
+    return call("nanmad", (a, axis, scale, keepdims, where, nodata, min_count, fill_value))
 
 
 @computes(CLIPPED_STATS, Reduce)
@@ -64,6 +67,8 @@ def sigma_clipped_stats(
     keepdims: bool = False,
     where: ArrayLike = True,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> ClippedStats:
     """The mean, median and standard deviation of what `sigma_clip` keeps.
 
@@ -75,6 +80,7 @@ def sigma_clipped_stats(
     {keepdims}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -90,7 +96,20 @@ def sigma_clipped_stats(
     return ClippedStats(
         *call(
             "sigma_clipped_stats",
-            (a, axis, sigma, sigma_lower, sigma_upper, maxiters, stdfunc, keepdims, where, nodata),
+            (
+                a,
+                axis,
+                sigma,
+                sigma_lower,
+                sigma_upper,
+                maxiters,
+                stdfunc,
+                keepdims,
+                where,
+                nodata,
+                min_count,
+                fill_value,
+            ),
         )
     )
 

@@ -103,7 +103,7 @@ class Statistical(Operation):
         """Of a whole array. A block of one may have no values."""
         plan, data, _ = call = self.prepare(library, arguments)
         if self.over is Reduce and 0 in map(data.values.shape.__getitem__, plan.over.axes):
-            refuse_no_values(self.statistic, data.initial is not None)
+            refuse_no_values(plan, data)
         return call
 
     def wrap(self, library: Library, arguments: Arguments, call: Call, outcome: Outcome) -> Any:
@@ -113,7 +113,12 @@ class Statistical(Operation):
 
     def run(self, library: Library, arguments: Arguments) -> Any:
         call = self._checked(library, arguments)
-        return self.wrap(library, arguments, call, library.compute(call.plan, call.data))
+        plan, data, _ = call
+        outcome = library.compute(plan, data)
+        is_counted = plan.statistic.accumulator is not None and outcome.is_empty is not None
+        if plan.asked_count is not None and not is_counted:
+            outcome = outcome._replace(is_empty=library.has_too_few(plan, data))
+        return self.wrap(library, arguments, call, outcome)
 
     def _specs(self, call: Call, sizes: Sizes | None = None) -> list[Spec]:
         plan, shape = call.plan, sizes["a"] if sizes else call.data.values.shape

@@ -23,6 +23,8 @@ def nansum(
     where: ArrayLike = True,
     *,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """The sum along the given axes, ignoring NaN.
 
@@ -36,6 +38,7 @@ def nansum(
     {initial}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -47,7 +50,9 @@ def nansum(
     >>> nanstats.nansum([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([6., 6.])
     """
-    return call("nansum", (a, axis, dtype, out, keepdims, initial, where, nodata))
+    return call(
+        "nansum", (a, axis, dtype, out, keepdims, initial, where, nodata, min_count, fill_value)
+    )
 
 
 @computes(MEAN, Reduce)
@@ -60,6 +65,8 @@ def nanmean(
     *,
     where: ArrayLike = True,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """The mean along the given axes, ignoring NaN.
 
@@ -72,6 +79,7 @@ def nanmean(
     {keepdims}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -84,7 +92,7 @@ def nanmean(
     >>> nanstats.nanmean([[1, np.nan, 5], [2, 4, np.nan]])
     np.float64(3.0)
     """
-    return call("nanmean", (a, axis, dtype, out, keepdims, where, nodata))
+    return call("nanmean", (a, axis, dtype, out, keepdims, where, nodata, min_count, fill_value))
 
 
 @computes(VAR, Reduce)
@@ -100,6 +108,8 @@ def nanvar(
     mean: ArrayLike | None = None,
     correction: float | None = None,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """The variance along the given axes, ignoring NaN.
 
@@ -114,6 +124,7 @@ def nanvar(
     {where}
     {mean}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -126,7 +137,23 @@ def nanvar(
     >>> nanstats.nanvar([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([4., 1.])
     """
-    return call("nanvar", (a, axis, dtype, out, ddof, keepdims, where, mean, correction, nodata))
+    return call(
+        "nanvar",
+        (
+            a,
+            axis,
+            dtype,
+            out,
+            ddof,
+            keepdims,
+            where,
+            mean,
+            correction,
+            nodata,
+            min_count,
+            fill_value,
+        ),
+    )
 
 
 @computes(STD, Reduce)
@@ -142,6 +169,8 @@ def nanstd(
     mean: ArrayLike | None = None,
     correction: float | None = None,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """The standard deviation along the given axes, ignoring NaN.
 
@@ -156,6 +185,7 @@ def nanstd(
     {where}
     {mean}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -168,7 +198,23 @@ def nanstd(
     >>> nanstats.nanstd([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([2., 1.])
     """
-    return call("nanstd", (a, axis, dtype, out, ddof, keepdims, where, mean, correction, nodata))
+    return call(
+        "nanstd",
+        (
+            a,
+            axis,
+            dtype,
+            out,
+            ddof,
+            keepdims,
+            where,
+            mean,
+            correction,
+            nodata,
+            min_count,
+            fill_value,
+        ),
+    )
 
 
 @computes(MIN, Reduce)
@@ -181,6 +227,8 @@ def nanmin(
     where: ArrayLike = True,
     *,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """The least value along the given axes, ignoring NaN.
 
@@ -193,6 +241,7 @@ def nanmin(
     {initial}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -205,7 +254,7 @@ def nanmin(
     >>> nanstats.nanmin([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([1., 2.])
     """
-    return call("nanmin", (a, axis, out, keepdims, initial, where, nodata))
+    return call("nanmin", (a, axis, out, keepdims, initial, where, nodata, min_count, fill_value))
 
 
 @computes(MAX, Reduce)
@@ -218,6 +267,8 @@ def nanmax(
     where: ArrayLike = True,
     *,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """The greatest value along the given axes, ignoring NaN.
 
@@ -230,6 +281,7 @@ def nanmax(
     {initial}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -242,7 +294,7 @@ def nanmax(
     >>> nanstats.nanmax([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([5., 4.])
     """
-    return call("nanmax", (a, axis, out, keepdims, initial, where, nodata))
+    return call("nanmax", (a, axis, out, keepdims, initial, where, nodata, min_count, fill_value))
 
 
 @computes(ARGMIN, Reduce)
@@ -254,6 +306,8 @@ def nanargmin(
     keepdims: bool = False,
     where: ArrayLike = True,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """The first position of the least value along the given axes, ignoring NaN.
 
@@ -265,6 +319,7 @@ def nanargmin(
     {keepdims}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -277,7 +332,7 @@ def nanargmin(
     >>> nanstats.nanargmin([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([0, 0])
     """
-    return call("nanargmin", (a, axis, out, keepdims, where, nodata))
+    return call("nanargmin", (a, axis, out, keepdims, where, nodata, min_count, fill_value))
 
 
 @computes(ARGMAX, Reduce)
@@ -289,6 +344,8 @@ def nanargmax(
     keepdims: bool = False,
     where: ArrayLike = True,
     nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """The first position of the greatest value along the given axes, ignoring NaN.
 
@@ -300,6 +357,7 @@ def nanargmax(
     {keepdims}
     {where}
     {nodata}
+    {too few}
 
     Returns
     -------
@@ -312,7 +370,7 @@ def nanargmax(
     >>> nanstats.nanargmax([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
     array([2, 1])
     """
-    return call("nanargmax", (a, axis, out, keepdims, where, nodata))
+    return call("nanargmax", (a, axis, out, keepdims, where, nodata, min_count, fill_value))
 
 
 @computes(COUNT, Reduce)

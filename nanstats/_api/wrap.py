@@ -51,13 +51,34 @@ def _storable(library: Library, plan: Plan, data: Data, outcome: Outcome) -> Any
     return xp.where(is_missing, library.from_numpy(validate.nodata(nodata[()], stored_as)), stored)
 
 
+def _filled(
+    library: Library, plan: Plan, data: Data, result: AnyArray, is_few: AnyArray
+) -> AnyArray:
+    """With a fill value for the slices that have too few values."""
+    xp, filling = library.xp, data.fill_value
+    if filling is None and dtypes.has_nan(plan.dtype):
+        filling = dtypes.nan_of(plan.dtype)
+    elif filling is None and data.nodata is not None and plan.marks_with_nodata:
+        filling = data.nodata.astype(plan.dtype)
+    # A device is waited for only if there is nothing to fill with.
+    if (filling is None or library.warns) and not xp.any(is_few):
+        return result
+    if filling is None:
+        raise ValueError(
+            f"a slice or a group has too few values, and a result of dtype {plan.dtype} cannot "
+            "hold NaN: pass fill_value= to mark it"
+        )
+    return library.cast(xp.where(is_few, library.from_numpy(filling), result), plan.dtype)
+
+
 def _shows_mask(plan: Plan, data: Data, source: Unwrapped, out: Any) -> bool:
     """A table gets a masked result only if nothing else could mark an empty slice."""
     if source.mask is None or plan.statistic.empty is Empty.COUNTED:
         return False
     if source.has_nulls:  # Like NaN, they have a sum of 0 and no position.
-        is_unmarked = data.nodata is None and not dtypes.has_nan(plan.dtype)
-        return plan.fills_empty and is_unmarked and out is None
+        is_marked = data.fill_value is not None or dtypes.has_nan(plan.dtype)
+        is_marked |= data.nodata is not None and plan.marks_with_nodata
+        return plan.fills_empty and not is_marked and out is None
     return out is None or hasattr(out, "mask")
 
 
@@ -81,21 +102,28 @@ def results(
     out: Any,
 ) -> Any:
     """One for each measure, dressed like the input; or `out`."""
+    if plan.scale != 1:
+        with np.errstate(over="ignore"):
+            outcome = outcome._replace(result=library.cast(outcome.result / plan.scale, plan.dtype))
+    is_few: Any = None if plan.asked_count is None else outcome.is_empty
+    if is_few is not None:  # These slices are dealt with here, and not as empty ones.
+        outcome = Outcome(outcome.result, False, is_few & False)
     if not plan.quantiles.skips_nan and source.has_nulls:
         outcome = _propagate_nulls(plan, data, outcome)
-    result, mask = outcome.result, None
-    if _shows_mask(plan, data, source, out):
-        mask = _mask(library, plan, data, outcome)
-    elif outcome.any_empty and plan.reports_empty:
+    mask = _mask(library, plan, data, outcome) if _shows_mask(plan, data, source, out) else None
+    if is_few is not None and (mask is None or data.fill_value is not None):
+        outcome = outcome._replace(result=_filled(library, plan, data, outcome.result, is_few))
+    result = outcome.result
+    if mask is not None and is_few is not None:
+        is_few = np.reshape(is_few, plan.over.result_shape(data.values.shape))
+        mask = mask | is_few if data.fill_value is None else mask & ~is_few
+    elif mask is None and outcome.any_empty and (plan.reports_empty or is_few is not None):
         if plan.statistic.empty is not Empty.ERROR:
             result = _storable(library, plan, data, outcome)
         of_times = library.dtype_of(data.values).kind in "mM"
         complain_of_empty(plan.statistic, library.warns, of_times)
-    elif plan.stored_as != plan.dtype:
+    elif mask is None and plan.stored_as != plan.dtype:
         result = _storable(library, plan, data, outcome)
-    if plan.scale != 1:
-        with np.errstate(over="ignore"):
-            result = library.cast(result / plan.scale, plan.dtype)
     if out is None and plan.stored_as != plan.dtype:
         result = library.cast(result, plan.stored_as)
     if source.zone is not None and out is not None and out.dtype.kind != "O":

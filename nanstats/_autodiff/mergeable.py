@@ -13,7 +13,7 @@ from nanstats._rules.space import AnyArray
 from nanstats._rules.statistics import COUNT, MEAN, Output
 
 
-class _Gradient:
+class Gradient:
     def __init__(self, library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> None:
         self.library, self.plan, self.data = library, plan, data
         self.given = library.dtype_of(data.values)
@@ -60,7 +60,7 @@ class _Gradient:
 
 @np.errstate(all="ignore")
 def of_sum(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
-    gradient = _Gradient(library, plan, data, cotangent)
+    gradient = Gradient(library, plan, data, cotangent)
     shares = gradient.cotangent
     if plan.fills_empty:
         shares = library.xp.where(gradient.counts(data) >= plan.min_count, shares, 0)
@@ -69,19 +69,19 @@ def of_sum(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> Any
 
 @np.errstate(all="ignore")
 def of_mean(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
-    gradient = _Gradient(library, plan, data, cotangent)
+    gradient = Gradient(library, plan, data, cotangent)
     return gradient.finished(gradient.at_values(gradient.per_value()))
 
 
 @np.errstate(all="ignore")
 def of_variance(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
     """Or of its root."""
-    gradient, center = _Gradient(library, plan, data, cotangent), data.center
+    gradient, center = Gradient(library, plan, data, cotangent), data.center
     if center is None:
         exact = library.holdable(np.promote_types(gradient.wide, np.float64))
         center = gradient.at_values(gradient.computed(Plan(MEAN, plan.over, exact), data))
     gaps, shares = library.cast(data.values - center, gradient.wide), gradient.per_value()
-    has_result = gradient.counts(data) >= plan.min_count
+    has_result = shares != 0  # Or else an infinite value would make it NaN.
     if plan.statistic.output is Output.DEVIATION:
         deviation = gradient.result(gradient.real)
         gaps = gaps / gradient.at_values(deviation) / 2
@@ -93,8 +93,21 @@ def of_variance(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -
 @np.errstate(all="ignore")
 def of_extreme(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
     """Equal values share."""
-    gradient = _Gradient(library, plan, data, cotangent)
+    gradient = Gradient(library, plan, data, cotangent)
     is_extreme = data.values == gradient.at_values(gradient.result(plan.dtype))
     gradient.has_share = gradient.has_share & is_extreme
     ties = gradient.counts(Data(data.values, gradient.has_share, labels=data.labels))
     return gradient.finished(gradient.at_values(gradient.cotangent / ties))
+
+
+def of_end(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
+    """Of the first value or the last, which is where the first or the last position is."""
+    gradient, shape = Gradient(library, plan, data, cotangent), data.values.shape
+    (axis,) = plan.over.axes
+    positions = library.from_numpy(
+        np.arange(shape[axis]).reshape(-1, *[1] * len(shape[axis + 1 :]))
+    )
+    at = Data(library.xp.broadcast_to(positions, shape), gradient.has_share, labels=data.labels)
+    found = gradient.computed(plan._replace(dtype=library.dtype_of(positions)), at)
+    gradient.has_share = gradient.has_share & (gradient.at_values(found) == positions)
+    return gradient.finished(gradient.at_values(gradient.cotangent))

@@ -52,7 +52,7 @@ def shortcut_for(
         return families.accumulate.reduction_shortcut(statistic, names, part_for)
     if statistic.accumulator is not None and over is Move:
         part_for = partial(mergeable.plain_part, statistic, Move((), (), (), 1))
-        return families.accumulate.moving_shortcut(part_for)
+        return families.accumulate.moving_shortcut(names, part_for)
     if statistic is QUANTILE and over is Reduce and has_q:
         return order.quantile_shortcut(names, skips_nan, q_scale)
     if statistic is QUANTILE and over is Reduce:

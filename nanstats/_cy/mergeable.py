@@ -11,7 +11,7 @@ from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
 from nanstats._rules.finish import Finish, finish_of
 from nanstats._rules.over import Group, Move, Over, Reduce
-from nanstats._rules.plan import Data, Outcome, Plan, state_words
+from nanstats._rules.plan import Data, Outcome, Plan, dtype_for_windows, state_words
 from nanstats._rules.space import Array, Space
 from nanstats._rules.statistics import Accumulator, Output, Statistic
 
@@ -19,6 +19,8 @@ from nanstats._rules.statistics import Accumulator, Output, Statistic
 _KINDS_FROM_COMPLEX: dict[Accumulator | None, str] = {
     Accumulator.SUM: "c",
     Accumulator.MOMENTS: "f",
+    Accumulator.FIRST_VALUE: "c",
+    Accumulator.LAST_VALUE: "c",
 }
 
 
@@ -134,7 +136,7 @@ def compute(plan: Plan, data: Data) -> Outcome | None:
         result, any_empty, is_empty = families.accumulate.reduce(paired, parts, False)
         is_empty = None if is_empty is None else _with_groups_placed(over, is_empty)
         return Outcome(_unpaired(plan, _with_groups_placed(over, result)), any_empty, is_empty)
-    if not isinstance(over, Move) or output is Output.POSITION:
+    if not isinstance(over, Move):
         return None
     result = empty_for_windows(data.values, 1, paired.dtype)[0]
     for part, half in zip(parts, _each_half(result, parts), strict=True):
@@ -145,8 +147,8 @@ def compute(plan: Plan, data: Data) -> Outcome | None:
 def plain_part(statistic: Statistic, over: Over, values: DType) -> Part | None:
     """For a call without options."""
     dtype = statistic.result_dtype(values)
-    if isinstance(over, Move) and not dtypes.has_nan(dtype):
-        dtype = np.dtype(np.float64)
+    if isinstance(over, Move):
+        dtype = dtype_for_windows(over, values, dtype)
     return _part(Plan(statistic, over, dtype), Data(np.empty(0, values)))
 
 

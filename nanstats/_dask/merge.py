@@ -70,7 +70,7 @@ def _merge(plan: Plan, dtype: DType, parts: list[_Part]) -> _Part:
 def finish(plan: Plan, scalars: Data, own: Arguments) -> Outcome:
     length, state = own["part"]
     if not length:  # This was not known when the graph was built.
-        refuse_no_values(plan.statistic, scalars.initial is not None)
+        refuse_no_values(plan, scalars)
     return mergeable.finish(plan, scalars, state)
 
 

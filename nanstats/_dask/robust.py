@@ -67,7 +67,8 @@ def _as_floats(read: Reader, dtype: dtypes.DType, own: Arguments) -> AnyArray:
 def _finish(plan: Plan, own: Arguments) -> Outcome:
     counts, *rows = (x.squeeze(plan.over.axes) for x in own.values())
     result = np.stack(rows).reshape(plan.leading_shape + counts.shape)
-    return Outcome(result, bool((counts == 0).any()), counts == 0)
+    is_empty = counts < plan.min_count
+    return Outcome(result, bool(is_empty.any()), is_empty)
 
 
 @np.errstate(invalid="ignore")
@@ -119,7 +120,8 @@ def build(call: LazyCall) -> Any:
     for i, measure in enumerate(plan.statistic.measures):
         if counted_from and measure is Measure.LEVEL:
             rows[i] = rows[i] + counted_from["origin"]
-    counted = x if plan.statistic is MAD else xp.where(xp.isfinite(x), x, np.nan)
+    counts_infinities = plan.statistic is MAD or plan.asked_count is not None
+    counted = x if counts_infinities else xp.where(xp.isfinite(x), x, np.nan)
     # Along with the first pass over `x`.
     counting = _InPasses(passes if counted_from else Passes({}))
     counts = counting.compute(Plan(COUNT, plan.over, np.dtype(np.intp)), Data(counted)).result

@@ -154,7 +154,7 @@ def finish(plan: Plan, scalars: Data, own: Arguments) -> Outcome:
     is_empty = np.zeros(aims.shape, bool)
     for at in np.ndindex(aims.shape):
         total, is_poisoned, brackets = aims[at]
-        is_empty[at] = not (total or is_poisoned)
+        is_empty[at] = total < plan.min_count and not (is_poisoned and plan.asked_count is None)
         if brackets is not None:
             low, high, fraction = _ranks(plan.quantiles.method, total, q)
             pairs = values_of(brackets.select(tallies[at], np.stack([low, high], 1)), dtype)

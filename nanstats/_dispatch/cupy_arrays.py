@@ -20,6 +20,11 @@ class CupyArrays(CudaLibrary):
     def place_of(x: AnyArray) -> str:
         return f"cuda:{x.device.id}"
 
+    def scatter_sums(self, x: AnyArray, positions: AnyArray) -> AnyArray:
+        sums = cupy.zeros(x.size, x.dtype)
+        cupy.add.at(sums, positions, x)
+        return sums.reshape(x.shape)
+
     def owns(self, x: Any) -> bool:
         return isinstance(x, cupy.ndarray)
 

@@ -251,6 +251,9 @@ class JaxArrays(Library):
     def detached(self, x: AnyArray) -> AnyArray:
         return jnp.asarray(jax.lax.stop_gradient(x)) if isinstance(x, jax.core.Tracer) else x
 
+    def scatter_sums(self, x: AnyArray, positions: AnyArray) -> AnyArray:
+        return self.xp.zeros(x.size, x.dtype).at[positions].add(x).reshape(x.shape)
+
     def put(self, x: AnyArray, index: tuple[Any, ...], part: AnyArray) -> AnyArray:
         return x.at[index].set(part)
 

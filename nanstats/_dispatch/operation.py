@@ -51,6 +51,7 @@ _DATA, _SCALAR = Role.DATA | Role.ALIGNED | Role.IN_UNIT, Role.PARAMETER | Role.
 ROLES = {
     **dict.fromkeys(("a", "x", "x1", "x2"), _DATA),
     **dict.fromkeys(("nodata", "initial", "cval", "value"), _SCALAR),
+    "fill_value": Role.PARAMETER,
     "where": Role.ALIGNED,
     "mean": Role.ALIGNED | Role.IN_UNIT,
     "weights": Role.ALIGNED | Role.ALONG_AXIS,

@@ -110,6 +110,12 @@ class TorchTensors(CudaLibrary):
     def take(self, x: AnyArray, positions: Array, axis: int) -> AnyArray:
         return _bits(x).index_select(axis, self.from_numpy(positions)).view(x.dtype)
 
+    def gather(self, x: AnyArray, positions: AnyArray) -> AnyArray:
+        return _bits(x).take(positions).view(x.dtype)
+
+    def scatter_sums(self, x: AnyArray, positions: AnyArray) -> AnyArray:
+        return x.new_zeros(x.shape).put_(positions, x, accumulate=True)
+
     def put(self, x: AnyArray, index: tuple[Any, ...], part: AnyArray) -> AnyArray:
         _bits(x)[index] = _bits(part.to(x.dtype))
         return x

@@ -11,6 +11,7 @@ from nanstats._rules.missing import fill_value
 from nanstats._rules.over import Group, Reduce
 from nanstats._rules.plan import Data, Plan
 from nanstats._rules.space import AnyArray, Array
+from nanstats._rules.statistics import Output
 
 _CLASSES_PER_DOUBLING = 4
 _MAX_GATHERED = 2**22
@@ -54,7 +55,13 @@ def compute(space: Executor, plan: Plan, over: Group, data: Data) -> AnyArray:
             where = space.from_numpy(is_own.reshape(is_own.shape + (1,) * len(tail)))
             where = xp.broadcast_to(where, shape) if own.where is None else own.where & where
             own = own._replace(where=where)
-        return space.compute(reduction, own).result
+        result = space.compute(reduction, own).result
+        if plan.statistic.output is not Output.POSITION:
+            return result
+        rows = space.from_numpy(
+            (len(offsets) * np.arange(len(batch))).reshape(-1, *[1] * len(tail))
+        )
+        return space.gather(space.from_numpy(positions), rows + result)
 
     most = (space.viewed_at_once or _MAX_GATHERED) // max(1, math.prod(head + tail))
     batches, leading = list(_batches(sizes, most)), plan.leading_shape + head

@@ -15,7 +15,7 @@ from nanstats._rules.missing import fill_value, missing
 from nanstats._rules.over import Reduce
 from nanstats._rules.plan import Data, Outcome, Plan
 from nanstats._rules.space import AnyArray, Array, Space
-from nanstats._rules.statistics import Output
+from nanstats._rules.statistics import Accumulator, Output
 
 
 class _Slices:
@@ -187,6 +187,23 @@ class _Slices:
             xp.min(xp.where(is_best, positions, self.length - 1), axis=-1), self.shape
         )
 
+    def end(self) -> AnyArray:
+        """The first value or the last."""
+        if not self.length:
+            return self.counts
+        xp, table = self.xp, Table(self.space, self.plan, self.data)
+        positions = xp.arange(self.length, device=self.space.device)
+        if self.plan.statistic.accumulator is Accumulator.FIRST_VALUE:
+            found = xp.min(xp.where(table.missing, self.length - 1, positions), axis=-1)
+        else:
+            found = xp.max(xp.where(table.missing, 0, positions), axis=-1)
+        starts = self.length * xp.arange(table.shape[0], device=self.space.device)
+        return xp.reshape(self.space.gather(table.rows, starts + found), self.shape)
+
+    def value(self) -> AnyArray:
+        is_extreme = self.plan.statistic.accumulator is Accumulator.EXTREME
+        return self.extreme() if is_extreme else self.end()
+
     def extreme(self) -> AnyArray:
         is_greatest, initial = self.plan.statistic.is_greatest, self.initial
         if not self.length:
@@ -210,7 +227,7 @@ _RULES = {
     Output.MEAN: _Slices.mean,
     Output.VARIANCE: _Slices.variance,
     Output.DEVIATION: _Slices.deviation,
-    Output.VALUE: _Slices.extreme,
+    Output.VALUE: _Slices.value,
     Output.POSITION: _Slices.position,
 }
 
@@ -219,7 +236,7 @@ _RULES = {
 def reduce(space: Executor, plan: Plan, data: Data) -> Outcome:
     xp, slices = space.xp, _Slices(space, plan, data)
     result = space.cast(_RULES[plan.statistic.output](slices), plan.dtype)
-    is_empty = (slices.counts < plan.min_count) & (data.initial is None)
+    is_empty = slices.counts < (plan.min_count if data.initial is None else plan.asked_count or 0)
     if plan.fills_empty:
         result = xp.where(is_empty, fill_value(space, plan.dtype, data), result)
     kept = Reduce(plan.over.axes).kept(data.values.shape)

@@ -122,10 +122,26 @@ def _around(space: Space, over: Windows, data: Data, box: Box) -> Data:
     )
 
 
+def _steps_back(space: Executor, plan: Plan, over: Windows, data: Data) -> AnyArray:
+    """From each result to the last of its window's extremes, which is the first in reverse."""
+    xp, (axis,), (size,), (before,) = space.xp, over.axes, over.sizes, over.before
+    each, index = Reduce((data.values.ndim,)), np.dtype(np.intp)
+    backwards = np.arange(data.values.shape[axis])[::-1]
+    data = data.changed(lambda x: space.windows(space.take(x, backwards, axis), size, axis))
+    found, counts = (
+        space.compute(Plan(statistic, each, index), data).result
+        for statistic in (plan.statistic, COUNT)
+    )
+    steps = space.cast(found - (size - 1 - before), plan.dtype)
+    return xp.flip(xp.where(counts < plan.min_count, math.nan, steps), axis=axis)
+
+
 def _in_box(space: Executor, plan: Plan, over: Windows, data: Data, box: Box) -> AnyArray:
     data, size = _around(space, over, data, box), over.sizes[0]
     if _has_running_sums(plan, space.dtype_of(data.values)):
         return _by_running_sums(space, plan, size, data)
+    if plan.statistic.output is Output.POSITION:
+        return _steps_back(space, plan, over, data)
     is_long_line = len(over.axes) == 1 and size > _LONGEST_VIEWED
     if is_long_line and space.xp is np and not isinstance(over, Move):
         moving = plan._replace(over=Move(over.axes, over.sizes, (size - 1,), over.min_count))

@@ -1,12 +1,14 @@
 // What is kept of the values so far, how two such states merge, and what they finish as.
-// The CPU and GPU kernels share it, and dask goes through the CPU's. It needs formats.hpp before it.
+// The CPU and GPU kernels share it, and dask goes through the CPU's. It follows formats.hpp.
 //
 // Each struct is written for some lanes L: one number, or a vector with a slice in each lane.
-// So nothing here branches on a value. Every field is a word of 64 bits, and the first is the count.
+// So nothing here branches on a value. Every field is a 64-bit word, and the first is the count.
 
 namespace {
 
-enum Accumulator { SUM, INTEGER_SUM, SQUARES, MOMENTS, INTEGER_MOMENTS, EXTREME };
+enum Accumulator {
+    SUM, INTEGER_SUM, SQUARES, MOMENTS, INTEGER_MOMENTS, EXTREME, FIRST_VALUE, LAST_VALUE
+};
 enum Output { COUNT, TOTAL, MEAN, VARIANCE, DEVIATION, VALUE, POSITION };
 
 // finish.py explains the fields.
@@ -43,7 +45,7 @@ struct Sample {
     RULE Real real() const { return same_bits<Real>(bits); }
 };
 
-constexpr long long BITS_OF_2_TO_52 = 0x4330000000000000LL;
+constexpr long long BITS_OF_2_TO_52 = 0x4330000000000000LL, BITS_OF_INFINITY = 0x7ffLL << 52;
 constexpr unsigned long long SIGN_BIT = 1ULL << 63;
 // Squares that vanish leave this trace, so that `is_wild` can tell them from those of zeros.
 constexpr double TRACE = 0x1p-1000, LEAST_TAME_SQUARES = 0x1p-800, LARGEST_TAME = 1e140;
@@ -59,7 +61,9 @@ RULE Real trace_of(Real x) { return x != 0 ? Real{} + TRACE : Real{}; }
 template <class L>
 RULE typename L::Real difference(typename L::Word a, typename L::Word b) {
     LANE_TYPES(L);
-    auto high = [](Word x) { return same_bits<Real>((Bits(x) ^ SIGN_BIT) >> 32 | BITS_OF_2_TO_52); };
+    auto high = [](Word x) {
+        return same_bits<Real>((Bits(x) ^ SIGN_BIT) >> 32 | BITS_OF_2_TO_52);
+    };
     auto low = [](Word x) { return same_bits<Real>((x & 0xffffffffLL) | BITS_OF_2_TO_52); };
     return (high(a) - high(b)) * 0x1p32 + (low(a) - low(b));
 }
@@ -67,14 +71,15 @@ RULE typename L::Real difference(typename L::Word a, typename L::Word b) {
 template <class L>
 RULE typename L::Word finish_count(typename L::Real count, const Finish& finish) {
     LANE_TYPES(L);
-    return finish.gives_real ? same_bits<Word>(count) : same_bits<Word>(count + 0x1p52) ^ BITS_OF_2_TO_52;
+    if (finish.gives_real) return same_bits<Word>(count);
+    return same_bits<Word>(count + 0x1p52) ^ BITS_OF_2_TO_52;
 }
 
 template <class L>
-RULE typename L::Word finish_squares(typename L::Real squares, typename L::Real count,
+RULE typename L::Word finish_squares(typename L::Real squares, typename L::Real divisor,
                                      typename L::Real unit, const Finish& finish) {
     LANE_TYPES(L);
-    Real result = (squares < 0 ? Real{} : squares) / (count - finish.ddof);
+    Real result = (squares < 0 ? Real{} : squares) / divisor;
     const bool is_root = finish.output == DEVIATION;
     if (is_root && finish.rounds_variance)
         result = (unit == 1) & (result > 1e-30) & (result < 1e30) ? L::as_floats(result) : result;
@@ -98,7 +103,9 @@ struct Sum {
         total = sum;
     }
     RULE void take(Sample<L> sample) { count += sample.weight, add(sample.real()); }
-    RULE void merge(const Sum& other) { count += other.count, error += other.error, add(other.total); }
+    RULE void merge(const Sum& other) {
+        count += other.count, error += other.error, add(other.total);
+    }
     RULE Real rounded() const { return total + (total - total == 0 ? error : Real{}); }
 
     RULE Word finish(const Finish& finish, Real unit = Real{} + 1) const {
@@ -141,7 +148,7 @@ struct Squares {
     }
     RULE void merge(const Squares& other) { sum.merge(other.sum); }
     RULE Word finish(const Finish& finish, Real unit = Real{} + 1) const {
-        return finish_squares<L>(sum.rounded(), sum.count, unit, finish);
+        return finish_squares<L>(sum.rounded(), sum.count - finish.ddof, unit, finish);
     }
 
     RULE auto is_wild(double largest) const { return are_wild(sum.total, largest); }
@@ -164,7 +171,7 @@ struct Moments {
         center = count == 0 ? sample.real() : center;
         count += sample.weight;
         Real gap = ((sample.real() - center) - drift) * sample.weight;
-        Real step = gap / larger(count, Real{} + 1);
+        Real step = gap * (1 / larger(count, Real{} + 1));  // The next value need not wait.
         drift += step, squares += gap * (gap - step) + trace_of(gap);
     }
 
@@ -178,7 +185,7 @@ struct Moments {
     }
 
     RULE Word finish(const Finish& finish, Real unit = Real{} + 1) const {
-        return finish_squares<L>(squares, count, unit, finish);
+        return finish_squares<L>(squares, count - finish.ddof, unit, finish);
     }
 
     RULE auto is_wild(double largest) const {
@@ -186,7 +193,9 @@ struct Moments {
     }
     static RULE Real unit_for(Real size) { return unit_for_squares(size); }
     RULE Real tame_unit() const { return squares == 0 ? unit_for(size_of(center)) : Real{} + 1; }
-    RULE void scale(Real factor) { center *= factor, drift *= factor, squares = squares * factor * factor; }
+    RULE void scale(Real factor) {
+        center *= factor, drift *= factor, squares = squares * factor * factor;
+    }
 };
 
 // One of the three above, of values times a power of two that keeps them in range.
@@ -263,7 +272,9 @@ struct IntegerSum {
     Bits low{};
     Word high{};
 
-    RULE void take(Sample<L> sample) { merge({sample.weight, Bits(sample.bits), sample.bits >> 63}); }
+    RULE void take(Sample<L> sample) {
+        merge({sample.weight, Bits(sample.bits), sample.bits >> 63});
+    }
 
     RULE void merge(const IntegerSum& other) {
         Bits sum = low + other.low;
@@ -272,9 +283,11 @@ struct IntegerSum {
     }
 
     // The bits of a double, or of a whole number of ticks.
-    static RULE double mean(double count, unsigned long long low, long long high, const Finish& finish) {
+    static RULE double mean(double count, unsigned long long low, long long high,
+                            const Finish& finish) {
         const long long n = count > 1 ? (long long)count : 1;
-        const __int128 total = __int128(high) * (__int128(1) << 64) + low - __int128(n) * finish.zero;
+        const __int128 of_keys = __int128(high) * (__int128(1) << 64) + low;
+        const __int128 total = of_keys - __int128(n) * finish.zero;
         const bool is_short = total == (long long)total;
         if (finish.gives_real) return (is_short ? double((long long)total) : double(total)) / count;
 #ifdef __CUDACC_RTC__
@@ -288,7 +301,9 @@ struct IntegerSum {
     RULE Word finish(const Finish& finish) const {
         if (finish.output == COUNT) return finish_count<L>(count, finish);
         if (finish.output == MEAN) {
-            auto one = [&](double n, unsigned long long a, long long b) { return mean(n, a, b, finish); };
+            auto one = [&](double n, unsigned long long a, long long b) {
+                return mean(n, a, b, finish);
+            };
             return same_bits<Word>(L::each(one, count, low, high));
         }
         // A total wraps around, as NumPy's does. Then only the count's parity matters to the keys.
@@ -315,7 +330,8 @@ struct Extreme {
     }
 
     RULE Word finish(const Finish& finish) const {
-        if (finish.output == POSITION) return position;
+        if (finish.output == POSITION)
+            return finish.gives_real ? same_bits<Word>(difference<L>(position, Word{})) : position;
         auto flipped = [&](Word x) { return x ^ (x >> 63 & finish.if_negative); };
         Extreme all = *this;
         if (finish.has_initial)
@@ -323,6 +339,111 @@ struct Extreme {
         Word found = all.key ^ finish.turn;
         if (finish.gives_real) return same_bits<Word>(difference<L>(found, Word{} + finish.zero));
         return flipped(found) ^ finish.zero;
+    }
+};
+
+// The key of the first value or of the last. It must take and merge in order.
+template <class L, bool IS_LAST>
+struct End {
+    LANE_TYPES(L);
+    static constexpr bool TAKES_NAN_AS_MISSING = false;
+    Real count{};
+    Word key{};
+
+    RULE void take(Sample<L> sample) { merge({sample.weight, sample.bits}); }
+    RULE void merge(const End& other) {
+        key = (IS_LAST ? other.count > 0 : count == 0) ? other.key : key;
+        count += other.count;
+    }
+    RULE Word finish(const Finish& finish) const { return Extreme<L>{count, key}.finish(finish); }
+};
+
+// The four that follow do less than those above. They serve where each value is taken by itself,
+// as in windows and groups, and no state is handed out.
+
+template <class L>
+struct ExtremeValue {
+    LANE_TYPES(L);
+    static constexpr bool TAKES_NAN_AS_MISSING = false;
+    Real count{};
+    Word key = Word{} + (long long)~SIGN_BIT;
+
+    RULE void take(Sample<L> sample) {
+        merge({sample.weight, sample.weight > 0 ? sample.bits : key});
+    }
+    RULE void merge(const ExtremeValue& other) {
+        count += other.count, key = other.key < key ? other.key : key;
+    }
+    RULE Word finish(const Finish& finish) const { return Extreme<L>{count, key}.finish(finish); }
+};
+
+// For a real result. For a maximum, the values have been negated.
+template <class L>
+struct ExtremeReal {
+    LANE_TYPES(L);
+    static constexpr bool TAKES_NAN_AS_MISSING = true;
+    Real count{};
+    Real least = Real{} + same_bits<double>(BITS_OF_INFINITY);
+
+    RULE void take(Sample<L> sample) {
+        const Word if_missing = sample.weight == 0 ? Word{} + BITS_OF_INFINITY : Word{};
+        merge({sample.weight, same_bits<Real>(sample.bits | if_missing)});
+    }
+    // The two choices differ only for zeros, of which the negative one wins.
+    RULE void merge(const ExtremeReal& other) {
+        const Real a = least, b = other.least;
+        least = same_bits<Real>(same_bits<Word>(a < b ? a : b) | same_bits<Word>(b < a ? b : a));
+        count += other.count;
+    }
+    RULE Word finish(const Finish& finish) const {
+        return same_bits<Word>(least) ^ (long long)(finish.turn & SIGN_BIT);
+    }
+};
+
+// For few values, or a result with far fewer digits than a double.
+template <class L>
+struct ShortSum {
+    LANE_TYPES(L);
+    static constexpr bool TAKES_NAN_AS_MISSING = true;
+    Real count{}, total{};
+
+    RULE void take(Sample<L> sample) { merge({sample.weight, sample.real()}); }
+    RULE void merge(const ShortSum& other) { count += other.count, total += other.total; }
+    RULE Word finish(const Finish& finish) const {
+        if (finish.output == COUNT) return finish_count<L>(count, finish);
+        return same_bits<Word>(finish.output == MEAN ? total / count : total);
+    }
+    RULE auto is_wild(double largest) const { return Sum<L>{count, total}.is_wild(largest); }
+};
+
+// Likewise. It sums the gaps from its first value, and their squares. That value counts towards the
+// variance, so the squares exceed those about the mean by no more than a factor of the count.
+template <class L>
+struct ShortMoments {
+    LANE_TYPES(L);
+    static constexpr bool TAKES_NAN_AS_MISSING = true;
+    Real count{}, center{}, gaps{}, squares{};
+
+    RULE void take(Sample<L> sample) {
+        center = count == 0 ? sample.real() : center;
+        Real gap = (sample.real() - center) * sample.weight;
+        count += sample.weight, gaps += gap, squares += gap * gap + trace_of(gap);
+    }
+
+    RULE void merge(const ShortMoments& other) {
+        center = count == 0 ? other.center : center;
+        Real step = other.count == 0 ? Real{} : other.center - center;
+        Real moved = other.gaps + step * other.count;
+        squares += other.squares + (step * (other.gaps + moved) + trace_of(step));
+        gaps += moved, count += other.count;
+    }
+
+    RULE Word finish(const Finish& finish) const {
+        const Real divisor = count * (count - finish.ddof);  // So there is only one division.
+        return finish_squares<L>(squares * count - gaps * gaps, divisor, Real{} + 1, finish);
+    }
+    RULE auto is_wild(double largest) const {
+        return Moments<L>{count, center, Real{}, squares}.is_wild(largest);
     }
 };
 

@@ -1,11 +1,15 @@
 """What a backend is asked, and what it may ask in turn."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
 
 from nanstats._rules.dtypes import DType
 from nanstats._rules.plan import Data, Outcome, Plan
 from nanstats._rules.space import AnyArray, Array, Space
+from nanstats._rules.statistics import COUNT
 
 Shortcut = Callable[[tuple[Any, ...]], Any]
 """Compiled. It takes the arguments in order, and gives None unless the call is plainly valid."""
@@ -91,3 +95,10 @@ class Executor(Space):
 
     def compute(self, plan: Plan, data: Data) -> Outcome:
         return self.ask(lambda backend: backend.compute(self, plan, data))
+
+    def has_too_few(self, plan: Plan, data: Data) -> AnyArray:
+        """For each slice or group, whether it has fewer values than the plan asks."""
+        counted = Data(data.values, data.where, data.mask, labels=data.labels, nodata=data.nodata)
+        counts = self.compute(Plan(COUNT, plan.over, np.dtype(np.intp)), counted).result
+        least = plan.min_count if data.initial is None else plan.asked_count or 0
+        return counts < min(least, math.prod(data.values.shape) + 1)

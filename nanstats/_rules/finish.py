@@ -6,6 +6,7 @@ import numpy as np
 
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
+from nanstats._rules.over import Reduce
 from nanstats._rules.plan import Plan
 from nanstats._rules.space import Array
 from nanstats._rules.statistics import Output
@@ -41,12 +42,12 @@ def finish_of(plan: Plan, values: DType, initial: Array | None = None) -> Finish
         zero=1 << 63 if values.kind == "u" and values.itemsize == 8 else 0,
         output=output,
         gives_real=dtypes.kind(plan.dtype) == "f" and not (is_float and output is Output.VALUE),
-        rounds_variance=plan.dtype == np.float32,
+        rounds_variance=plan.dtype == np.float32 and isinstance(plan.over, Reduce),
         fills_empty=plan.fills_empty,
         floors=values.kind == "M",
     )
     if initial is not None:
         word = initial.astype(np.float64) if finish.gives_real else initial
         finish.initial = int(word.view(f"{'u' if word.dtype.kind == 'u' else 'i'}{word.itemsize}"))
-        finish.has_initial, finish.min_count = True, 0
+        finish.has_initial, finish.min_count = True, plan.asked_count or 0
     return finish

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from nanstats._rules.plan import Data, Plan
 from nanstats._rules.statistics import Empty, Statistic
 
 IS_SILENT = ContextVar("is_silent", default=False)
@@ -45,7 +46,7 @@ def complain_of_empty(statistic: Statistic, warns: bool = True, of_times: bool =
         _warn(message)
 
 
-def refuse_no_values(statistic: Statistic, has_initial: bool) -> None:
+def refuse_no_values(plan: Plan, data: Data) -> None:
     """For slices of length 0."""
-    if statistic.refusal is not None and not has_initial:
-        raise ValueError(statistic.refusal)
+    if plan.statistic.refusal is not None and data.initial is None and plan.asked_count is None:
+        raise ValueError(plan.statistic.refusal)

@@ -37,4 +37,6 @@ def fill_value(space: Space, dtype: DType, data: Data) -> AnyArray:
     """The result of a slice without one."""
     if dtypes.has_nan(dtype):
         return space.from_numpy(dtypes.nan_of(dtype))
-    return space.from_numpy(np.zeros((), dtype) if data.nodata is None else data.nodata)
+    return space.from_numpy(
+        np.zeros((), dtype) if data.nodata is None else data.nodata.astype(dtype)
+    )

@@ -22,6 +22,8 @@ _STATE_WORDS = {
     Accumulator.MOMENTS: 5,
     Accumulator.INTEGER_MOMENTS: 5,
     Accumulator.EXTREME: 3,
+    Accumulator.FIRST_VALUE: 2,
+    Accumulator.LAST_VALUE: 2,
 }
 
 
@@ -75,6 +77,8 @@ class Plan(NamedTuple):
     has_center: bool = False
     scale: float = 1
     """What the result is divided by, after a backend has given it."""
+    asked_count: int | None = None
+    """If given, a slice or a group with fewer values is quietly filled, after the backend."""
 
     @property
     def leading_shape(self) -> Ints:
@@ -92,16 +96,21 @@ class Plan(NamedTuple):
     @property
     def min_count(self) -> int:
         """With fewer values, a slice is empty."""
-        if isinstance(self.over, Windows):
-            if self.statistic.empty is not Empty.MISSING:
-                return self.over.min_count
-            return max(self.over.min_count, math.floor(self.ddof) + 1, 1)
-        return max(math.floor(self.ddof) + 1, 1)
+        asked = self.over.min_count if isinstance(self.over, Windows) else self.asked_count
+        if asked is not None and self.statistic.empty in (Empty.ZERO, Empty.COUNTED):
+            return asked
+        return max(asked or 1, math.floor(self.ddof) + 1)
 
     @property
     def fills_empty(self) -> bool:
         """Whether an empty slice gets the fill value, and not the statistic of no values."""
-        return self.statistic.empty is Empty.MISSING or isinstance(self.over, Windows)
+        is_asked = self.statistic.empty is Empty.ZERO and bool(self.asked_count)
+        return self.statistic.empty is Empty.MISSING or is_asked or isinstance(self.over, Windows)
+
+    @property
+    def marks_with_nodata(self) -> bool:
+        """Whether `nodata` can stand for too few values. A real sum or position may equal it."""
+        return self.statistic.empty is Empty.MISSING
 
     def accumulator(self, values: DType) -> Accumulator | None:
         """For real values or times of this dtype. None if no accumulator gives the result."""
@@ -111,7 +120,8 @@ class Plan(NamedTuple):
         given, output = dtypes.kind(values), self.statistic.output
         sums_integers = output is Output.TOTAL and given in "biu" and result in "iu"
         is_natural = self.dtype == self.statistic.result_dtype(values)
-        if not (is_natural or sums_integers or (result == "f" and given in "biuf")):
+        gives_numbers = given in "biuf" or output in (Output.COUNT, Output.POSITION)
+        if not (is_natural or sums_integers or (result == "f" and gives_numbers)):
             return None
         is_wide = given != "f" and values.itemsize == 8
         if accumulator is Accumulator.MOMENTS and self.has_center:
@@ -122,6 +132,14 @@ class Plan(NamedTuple):
         if accumulator is Accumulator.SUM and (sums_integers or (is_wide and not sums_as_floats)):
             return Accumulator.INTEGER_SUM
         return accumulator
+
+
+def dtype_for_windows(over: Windows, values: DType, natural: DType) -> DType:
+    """It must hold NaN. As in bottleneck, counts and positions of float32 values stay float32."""
+    if dtypes.has_nan(natural):
+        return natural
+    is_narrow = dtypes.selected_dtype(values) == np.float32 and math.prod(over.sizes) <= 2**24
+    return np.dtype(np.float32 if is_narrow else np.float64)
 
 
 def state_words(accumulator: Accumulator) -> int:
@@ -146,6 +164,8 @@ class Data(NamedTuple):
     """0-d, in the dtype of the result."""
     constant: Array | None = None
     """0-d. It lies beyond the ends of a filter whose mode is "constant"."""
+    fill_value: Array | None = None
+    """0-d, in the dtype of the result. No backend reads it."""
 
     def changed(self, change: Any) -> "Data":
         """With `change` applied to each array that has the shape of the values."""

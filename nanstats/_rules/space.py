@@ -98,6 +98,17 @@ class Space:
             return x.take(positions, axis) if is_dense else x[(slice(None),) * axis + (positions,)]
         return self.xp.take(x, self.from_numpy(positions), axis=axis)
 
+    def gather(self, x: AnyArray, positions: AnyArray) -> AnyArray:
+        """The entries at these flat positions, which are an array of this space."""
+        found = self.xp.take(self.xp.reshape(x, (-1,)), self.xp.reshape(positions, (-1,)))
+        return self.xp.reshape(found, positions.shape)
+
+    def scatter_sums(self, x: AnyArray, positions: AnyArray) -> AnyArray:
+        """Like `x`, with each of its floats added at its flat position. The standard has no way."""
+        weights = self.to_numpy(x).ravel()
+        sums = np.bincount(self.to_numpy(positions).ravel(), weights, weights.size)
+        return self.from_numpy(sums.astype(weights.dtype).reshape(x.shape))
+
     def put(self, x: AnyArray, index: tuple[Any, ...], part: AnyArray) -> AnyArray:
         """`x` with a part replaced, in place if the library allows it."""
         x[index] = part

@@ -37,7 +37,7 @@ class Empty(Enum):
 class Accumulator(IntEnum):
     """What is kept of the values so far. These are the structs of accumulators.hpp."""
 
-    SUM, INTEGER_SUM, SQUARES, MOMENTS, INTEGER_MOMENTS, EXTREME = range(6)
+    SUM, INTEGER_SUM, SQUARES, MOMENTS, INTEGER_MOMENTS, EXTREME, FIRST_VALUE, LAST_VALUE = range(8)
 
 
 class Output(IntEnum):
@@ -149,6 +149,8 @@ MIN = _extreme("min", is_greatest=False)
 MAX = _extreme("max", is_greatest=True)
 ARGMIN = _position("argmin", is_greatest=False)
 ARGMAX = _position("argmax", is_greatest=True)
+FIRST = Statistic("first", ANY, dtypes.selected_dtype, _LEVEL, Accumulator.FIRST_VALUE)
+LAST = Statistic("last", ANY, dtypes.selected_dtype, _LEVEL, Accumulator.LAST_VALUE)
 
 QUANTILE = Statistic("quantile", ANY, _between, _LEVEL)
 MAD = Statistic("mad", REALS, _between, _SPREAD)

@@ -17,6 +17,7 @@ from nanstats.gpu.structs import Job, Launch
 _NAME = "accumulate_slices"
 _THREADS = 256
 _STATE_BYTES = 40
+_WITHOUT_KERNEL = (Accumulator.SQUARES, Accumulator.FIRST_VALUE, Accumulator.LAST_VALUE)
 _BLOCKS_PER_MULTIPROCESSOR = 12
 
 
@@ -55,7 +56,8 @@ def jobs(
     plan: Plan, job: Job, shape: Shape, values: DType, limits: Limits, initial: Array | None
 ) -> Jobs | None:
     """`job` has its source."""
-    if (accumulator := plan.accumulator(values)) is None or initial != initial:
+    accumulator = plan.accumulator(values)
+    if accumulator is None or accumulator in _WITHOUT_KERNEL or initial != initial:
         return None
     job.accumulator, job.finish = accumulator, finish_of(plan, values, initial)
     job.stored = format_of(plan.dtype)

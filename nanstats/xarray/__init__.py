@@ -18,6 +18,13 @@ _REALS = "biufV"  # NumPy calls bfloat16 "V".
 _NUMBERS = _REALS + "c"
 _FOR_QUANTILES = _REALS + "mMO"
 _FOR_MEDIANS = _FOR_QUANTILES + "c"
+_KINDS = {"quantile": _FOR_QUANTILES, "sum": _NUMBERS + "m", "var": _NUMBERS, "std": _NUMBERS}
+
+
+def _kinds_for(function: Callable[..., Any]) -> str:
+    """For a statistic of windows or groups, which takes no strings."""
+    statistic = function.__name__.partition("_")[2].removeprefix("nan")
+    return _KINDS.get(statistic, _FOR_MEDIANS)
 
 
 def _fractions(q: ArrayLike) -> Any:
@@ -133,8 +140,7 @@ class Accessor:
     def _move(
         self, function: Callable[..., Any], dim: Any, window: int, options: Options, q: Any = None
     ) -> Labelled:
-        kinds = _FOR_MEDIANS if q is None else _FOR_QUANTILES
-        method = Method(function.__name__, function, kinds)
+        method = Method(function.__name__, function, _kinds_for(function))
 
         def placed(variable: xr.Variable, axes: tuple[int, ...]) -> Options:
             return {"axis": axes[0], "window": window}
@@ -143,9 +149,41 @@ class Accessor:
             raise TypeError(f"dim must be the name of one dimension, not {dim!r}")
         return apply(self._labelled, method, self._dims([dim]), options, placed, q)
 
+    def move_count(self, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_count`."""
+        return self._move(nanstats.move_count, dim, window, options)
+
+    def move_sum(self, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_sum`."""
+        return self._move(nanstats.move_sum, dim, window, options)
+
     def move_mean(self, dim: Hashable, window: int, **options: Any) -> Labelled:
         """See `nanstats.move_mean`."""
         return self._move(nanstats.move_mean, dim, window, options)
+
+    def move_var(self, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_var`."""
+        return self._move(nanstats.move_var, dim, window, options)
+
+    def move_std(self, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_std`."""
+        return self._move(nanstats.move_std, dim, window, options)
+
+    def move_min(self, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_min`."""
+        return self._move(nanstats.move_min, dim, window, options)
+
+    def move_max(self, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_max`."""
+        return self._move(nanstats.move_max, dim, window, options)
+
+    def move_argmin(self, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_argmin`."""
+        return self._move(nanstats.move_argmin, dim, window, options)
+
+    def move_argmax(self, dim: Hashable, window: int, **options: Any) -> Labelled:
+        """See `nanstats.move_argmax`."""
+        return self._move(nanstats.move_argmax, dim, window, options)
 
     def move_median(self, dim: Hashable, window: int, **options: Any) -> Labelled:
         """See `nanstats.move_median`."""
@@ -182,7 +220,10 @@ class Accessor:
         check_aligned(self._labelled, "group", found)
         return found
 
-    def _by_groups(self, method: Method, group: Any, options: Options, q: Any = None) -> Labelled:
+    def _by_groups(
+        self, function: Callable[..., Any], group: Any, options: Options, q: Any = None
+    ) -> Labelled:
+        method = Method(function.__name__.replace("nan", ""), function, _kinds_for(function))
         labelled, group = self._labelled, self._group(group)
         index = with_nan(group.variable).to_index()
         labels, values = index.factorize(sort=True)
@@ -199,18 +240,55 @@ class Accessor:
 
     def group_median(self, group: Any, **options: Any) -> Labelled:
         """See `nanstats.group_nanmedian`. `group` is a DataArray, or a name like "time.day"."""
-        method = Method("group_median", nanstats.group_nanmedian, _FOR_MEDIANS)
-        return self._by_groups(method, group, options)
-
-    def group_sum(self, group: Any, **options: Any) -> Labelled:
-        """See `nanstats.group_nansum`, and `group_median`."""
-        method = Method("group_sum", nanstats.group_nansum, _NUMBERS + "m")
-        return self._by_groups(method, group, options)
+        return self._by_groups(nanstats.group_nanmedian, group, options)
 
     def group_quantile(self, group: Any, q: ArrayLike, **options: Any) -> Labelled:
         """See `nanstats.group_nanquantile`, and `group_median`."""
-        method = Method("group_quantile", nanstats.group_nanquantile, _FOR_QUANTILES)
-        return self._by_groups(method, group, options, _fractions(q))
+        return self._by_groups(nanstats.group_nanquantile, group, options, _fractions(q))
+
+    def group_count(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nancount`, and `group_median`."""
+        return self._by_groups(nanstats.group_nancount, group, options)
+
+    def group_sum(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nansum`, and `group_median`."""
+        return self._by_groups(nanstats.group_nansum, group, options)
+
+    def group_mean(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nanmean`, and `group_median`."""
+        return self._by_groups(nanstats.group_nanmean, group, options)
+
+    def group_var(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nanvar`, and `group_median`."""
+        return self._by_groups(nanstats.group_nanvar, group, options)
+
+    def group_std(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nanstd`, and `group_median`."""
+        return self._by_groups(nanstats.group_nanstd, group, options)
+
+    def group_min(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nanmin`, and `group_median`."""
+        return self._by_groups(nanstats.group_nanmin, group, options)
+
+    def group_max(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nanmax`, and `group_median`."""
+        return self._by_groups(nanstats.group_nanmax, group, options)
+
+    def group_argmin(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nanargmin`, and `group_median`."""
+        return self._by_groups(nanstats.group_nanargmin, group, options)
+
+    def group_argmax(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nanargmax`, and `group_median`."""
+        return self._by_groups(nanstats.group_nanargmax, group, options)
+
+    def group_first(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nanfirst`, and `group_median`."""
+        return self._by_groups(nanstats.group_nanfirst, group, options)
+
+    def group_last(self, group: Any, **options: Any) -> Labelled:
+        """See `nanstats.group_nanlast`, and `group_median`."""
+        return self._by_groups(nanstats.group_nanlast, group, options)
 
 
 xr.register_dataarray_accessor("nanstats")(Accessor)

@@ -49,6 +49,12 @@ class Method:
             issubclass(self.operation.over, Windows) or self.operation.statistic.keeps_shape
         )
 
+    @property
+    def reduction(self) -> Callable[..., Any]:
+        """The same statistic as a grouped one's."""
+        function: Callable[..., Any] = OPERATIONS[f"nan{self.operation.statistic.name}"].function
+        return function
+
     def applies_to(self, variable: xr.Variable) -> bool:
         if isinstance(variable.dtype, pd.CategoricalDtype):
             categories = variable.dtype.categories
@@ -128,6 +134,19 @@ def _arguments(
     return variable, options
 
 
+def _marker(method: Method, variable: xr.Variable, keywords: Options) -> Any:
+    """What stands for too few values of packed data, if the result's attributes must name it."""
+    fills = _conventions.fill_values(variable.attrs, variable.dtype)
+    if (given := keywords.get("fill_value")) is not None:
+        return given if isinstance(given, Number) and given in fills else None
+    is_sum = method.measures == (Measure.SUM,) and not issubclass(method.operation.over, Windows)
+    is_plain = keywords.get("dtype") is None and variable.dtype.kind in "iu"
+    if not (fills and is_sum and is_plain and keywords.get("min_count")):
+        return None
+    # A sum may well equal the fill value of its terms.
+    return np.iinfo(np.int64).min if variable.dtype.kind == "i" else np.iinfo(np.uint64).max
+
+
 def _called(name: Hashable) -> str:
     return "the array" if name is None else f"the variable {name!r}"
 
@@ -181,18 +200,25 @@ def apply(
     coords = _result_coords(labelled, gone, q, groups)
 
     def of_variable(name: Hashable, given: xr.Variable) -> list[xr.Variable]:
-        own = options
-        if dims and set(dims).isdisjoint(given.dims):  # These are meant for the other variables.
-            own = {keyword: x for keyword, x in options.items() if keyword not in _BY_DIMENSION}
+        own, function, axes = options, method.function, [d for d in dims if d in given.dims]
+        if dims and not axes:  # These are meant for the other variables.
+            own = {k: x for k, x in options.items() if k not in (*_BY_DIMENSION, "min_count")}
         variable, keywords = _arguments(method, name, given, own)
-        keywords |= placed(variable, variable.get_axis_num([d for d in dims if d in given.dims]))
-        found = method.function(variable.data, **keywords, **({} if q is None else {"q": q}))
+        marker = _marker(method, variable, keywords)
+        keywords |= {} if marker is None else {"fill_value": marker}
+        if groups is not None and not axes:
+            function, keywords["axis"] = method.reduction, ()
+        else:
+            keywords |= placed(variable, variable.get_axis_num(axes))
+        found = function(variable.data, **keywords, **({} if q is None else {"q": q}))
         kept: list[Hashable] = [] if q is None else ["quantile"] * q.ndim
         for dim in variable.dims:
             kept += getattr(groups, "dims", ()) if dim in gone else [dim]
         results = [xr.Variable(kept, x) for x in (found if isinstance(found, tuple) else [found])]
         for result, measure in zip(results, method.measures, strict=True):
             attrs = _conventions.of_result(variable.attrs, measure, result.dtype)
+            if marker is not None:
+                attrs = _conventions.with_fill_value(attrs, result.dtype.type(marker))
             # Without its fill value, an empty slice of integers would pass for a number.
             result.attrs = attrs if keep_attrs else _conventions.only_fill_values(attrs)
         return results
@@ -208,12 +234,17 @@ def apply(
 
     variables = {}
     # A variable without the dimensions has slices of one value, which is their own level and sum.
-    keeps_others = set(method.measures) <= {Measure.LEVEL, Measure.SUM}
+    # As in xarray, windows leave it alone too.
+    keeps_others = set(method.measures) <= {Measure.LEVEL, Measure.SUM} or not method.is_reduced
     for name, array in labelled.data_vars.items():
         if keeps_others and set(dims).isdisjoint(array.dims):
             variables[name] = [array.variable]
         elif method.applies_to(array.variable):
-            variables[name] = of_variable(name, array.variable)
+            try:
+                variables[name] = of_variable(name, array.variable)
+            except (TypeError, ValueError) as error:
+                error.add_note(f"It is about {_called(name)}.")
+                raise
     attrs = labelled.attrs if keep_attrs else None
     sets = [
         xr.Dataset({name: found[i] for name, found in variables.items()}, coords, attrs)

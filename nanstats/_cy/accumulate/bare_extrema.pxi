@@ -15,7 +15,8 @@ cdef struct Turning:
 cdef inline bint has_bare_extrema(const Accumulation* a) noexcept nogil:
     cdef const Operand* operand = &a.source.operands[VALUES]
     cdef const Layout* fastest = &operand.slices if interleaved(operand) else &operand.positions
-    return (a.ending.finish.output == VALUE and a.ending.finish.min_count <= 1
+    return (a.ending.finish.output == VALUE
+            and a.ending.finish.min_count <= 1 - a.ending.finish.has_initial
             and is_bare(&a.source) and a.source.kind != BOOL
             and last_stride(fastest) == operand.itemsize
             and fastest.shape[fastest.ndim - 1] * operand.itemsize >= VEC_BYTES)

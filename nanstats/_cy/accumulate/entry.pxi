@@ -31,7 +31,8 @@ def reduce(plan, list parts, bint gives_state):
     cdef index_t groups, rows, words, i
     for i, part in enumerate(parts):
         data, values = part.data, as_array(part.data.values)
-        in_order = data.labels is not None or part.finish.output == POSITION
+        in_order = (data.labels is not None or part.finish.output == POSITION
+                    or part.accumulator in (FIRST_VALUE, LAST_VALUE))
         _kept_alive = set_part(&g, &center, plan, part, in_order)
         groups, words = 1, safe_loops[g.accumulator].words
         if data.labels is not None:
@@ -44,10 +45,13 @@ def reduce(plan, list parts, bint gives_state):
             set_result(&g, state_dtype, cnp.PyArray_BYTES(result) + i * words * g.cells * 8)
         else:
             set_result(&g, part.dtype, cnp.PyArray_BYTES(result) + i * <int>part.dtype.itemsize)
-        if data.mask is not None and not gives_state:
+        if (data.mask is not None or plan.asked_count is not None) and not gives_state:
             is_empty = watch_empty_slices(&g, groups, values)
         g.gives_state, g.result_stride = gives_state, cnp.PyArray_ITEMSIZE(result)
-        run_engine(&g, reduce_slices if data.labels is None else reduce_groups)
+        if data.labels is None:
+            run_slices(&g)
+        else:
+            run_engine(&g, reduce_groups, least_loops(&g, g.length))
     return result, g.any_empty, is_empty
 
 
@@ -63,7 +67,7 @@ def move(plan, part, cnp.ndarray result):
 cdef int run_moving(Moving* m, cnp.ndarray result) except -1:
     set_result(m, result.descr, NULL)
     plan_alike(m, &m.results, result)
-    return run_engine(m, move_windows)
+    return run_engine(m, move_windows, least_loops(m, m.sliding.window))
 
 
 def conclude(part, cnp.ndarray states, cnp.ndarray result, cnp.ndarray is_empty):

@@ -4,7 +4,6 @@
 cdef enum:
     LABELS_AT_ONCE = 2048
     SHORTEST_RUN = 12  # Of equal labels, for vectors along a series to be worth it.
-    TAKEN_ONE_BY_ONE = 32
     TABLE_BYTES = 1 << 19
 
 cdef cppclass Grouping(Accumulation):
@@ -13,68 +12,70 @@ cdef cppclass Grouping(Accumulation):
     index_t groups
 
 
-cdef void read_labels(const Grouping* g, Span positions, int64_t* labels) noexcept nogil:
-    """What is in no group gets the number of groups.
-
-    It checks a copy, because another thread may have changed the labels since they were validated.
-    """
-    cdef int64_t groups = g.groups
+cdef Labels labels_at(const Grouping* g, Span positions, int64_t* buffer) noexcept nogil:
+    cdef const int32_t* narrow = <const int32_t*>g.labels + positions.start
     cdef index_t i
     if g.has_wide_labels:
-        memcpy(labels, <const int64_t*>g.labels + positions.start, positions.count * 8)
-    else:
-        for i in range(positions.count):
-            labels[i] = (<const int32_t*>g.labels)[positions.start + i]
+        return Labels(<const int64_t*>g.labels + positions.start, g.groups)
     for i in range(positions.count):
-        labels[i] = groups if (labels[i] < 0) | (labels[i] > groups) else labels[i]
+        buffer[i] = narrow[i]
+    return Labels(buffer, g.groups)
 
 
-cdef inline index_t equal_labels(const int64_t* labels, index_t n) noexcept nogil:
+cdef inline index_t run_of_labels(const int64_t* labels, index_t n) noexcept nogil:
+    """How many are equal to the first, or 0 if that is too few."""
     cdef index_t run = 1
+    if n < SHORTEST_RUN or (labels[0] ^ labels[SHORTEST_RUN - 1]) | (labels[0] ^ labels[1]):
+        return 0
     while run < n and labels[run] == labels[0]:
         run += 1
-    return run
+    return run if run >= SHORTEST_RUN else 0
 
 
-cdef void take_series(const Grouping* g, States table, Samples samples, Span positions,
-                      const int64_t* places) noexcept nogil:
-    cdef index_t at = 0, left, n
-    while at < positions.count:
-        left = positions.count - at
-        n = equal_labels(places + at, left)
-        if n >= SHORTEST_RUN:
-            g.loops.take_row(NULL, states_from(table, places[at]), samples_from(samples, at),
-                             Span(positions.start + at, n))
+cdef void take_series(const Grouping* g, int64_t* table, Samples samples, Span positions,
+                      Labels labels) noexcept nogil:
+    cdef index_t n
+    while positions.count:
+        n = run_of_labels(labels.each, positions.count)
+        if n:
+            g.loops.take_row(NULL, States(table + group_at(labels, 0) * g.loops.words, 1), samples,
+                             Span(positions.start, n))
         else:
-            n = min(TAKEN_ONE_BY_ONE, left)
-            g.loops.take_each(NULL, table, samples_from(samples, at), Span(positions.start + at, n),
-                              places + at)
-        at += n
+            n = min(TAKEN_ONE_BY_ONE, positions.count)
+            g.loops.take_each(NULL, table, samples, Span(positions.start, n), labels)
+        samples, labels.each = samples_from(samples, n), labels.each + n
+        positions = Span(positions.start + n, positions.count - n)
 
 
 cdef void work_on_few_series(void* work, Tasks* tasks) noexcept nogil:
-    """Each task is a part of all the series. After its cells comes a place for no group."""
+    """Each task is a part of one series."""
     cdef Grouping* g = <Grouping*>work
-    cdef index_t longest = min(g.rows, g.length), slices = g.slices, part, block, series, i
+    cdef index_t longest = min(g.rows, g.length), groups = g.groups, words = g.loops.words
+    cdef index_t task, block, series, word, group
     cdef Pool pool = pool_with_reserve(tasks.call)
     cdef Samples samples = new_samples(g, &pool, 1, round_up(longest, LANES) + LANES)
-    cdef int64_t* places = <int64_t*>allocate(&pool, longest * sizeof(int64_t))
+    cdef int64_t* buffer = <int64_t*>allocate(&pool, longest * sizeof(int64_t))
+    cdef int64_t* table = <int64_t*>allocate(&pool, (groups + LANES) * words * sizeof(int64_t))
+    cdef int64_t[MAX_STATE_WORDS * MAX_WORDS] empty
+    cdef States to
     cdef Span mine, some
-    while not pool.failed and claim(tasks, &part):
-        mine = even_part(Span(0, g.length), g.part_rows, part)
-        g.loops.clear(NULL, of_part(g, part), g.cells + slices)
+    g.loops.clear(NULL, States(&empty[0], MAX_WORDS), 1)
+    while not pool.failed and claim(tasks, &task):
+        mine, series = even_part(Span(0, g.length), g.part_rows, task // g.slices), task % g.slices
+        for group in range(groups + LANES):
+            for word in range(words):
+                table[group * words + word] = empty[word * MAX_WORDS]
         for block in range(ceil_div(mine.count, g.rows)):
             some = part_of(mine.count, g.rows, block)
             some.start += mine.start
-            read_labels(g, some, places)
-            if slices > 1:
-                for i in range(some.count):
-                    places[i] *= slices
-            for series in range(slices):
-                read_samples(g, False, Span(series, 1), some, samples)
-                take_series(g, states_from(of_part(g, part), series), samples, some, places)
+            read_samples(g, False, Span(series, 1), some, samples)
+            take_series(g, table, samples, some, labels_at(g, some, buffer))
             if block % 256 == 255 and stopped(tasks.call):
                 break
+        to = states_from(of_part(g, task // g.slices), series)
+        for group in range(groups):
+            for word in range(words):
+                to.words[word * to.pitch + group * g.slices] = table[group * words + word]
     release(&pool)
 
 
@@ -84,33 +85,25 @@ cdef inline States of_group(const Grouping* g, States table, index_t group) noex
 
 cdef void work_on_many_series(void* work, Tasks* tasks) noexcept nogil:
     cdef Grouping* g = <Grouping*>work
-    cdef index_t pitch = round_up(g.width, LANES), block, group, row, n
+    cdef index_t pitch = round_up(g.width, LANES), block, group
     cdef Pool pool = pool_with_reserve(tasks.call)
     cdef States table = States(
-        <int64_t*>allocate(&pool, g.groups * g.loops.words * pitch * sizeof(int64_t)), pitch)
+        <int64_t*>allocate(&pool, (g.groups + 1) * g.loops.words * pitch * sizeof(int64_t)), pitch)
     cdef Samples samples = new_samples(g, &pool, g.rows, pitch + LANES)
-    cdef int64_t* labels = <int64_t*>allocate(&pool, g.rows * sizeof(int64_t))
+    cdef int64_t* buffer = <int64_t*>allocate(&pool, g.rows * sizeof(int64_t))
     cdef TaskQueue todo = new_task_queue(tasks, ceil_div(g.slices, g.width) * g.parts, g.task_size,
                                          1)
     cdef Span now, series, mine, some
     while not pool.failed and not atomic_get(&g.is_wild) and advance(&todo, &now):
         series = part_of(g.slices, g.width, now.start // g.parts)
         mine = even_part(Span(0, g.length), g.part_rows, now.start % g.parts)
-        for group in range(g.groups):
+        for group in range(g.groups + 1):
             g.loops.clear(NULL, of_group(g, table, group), series.count)
         for block in range(ceil_div(mine.count, g.rows)):
             some = part_of(mine.count, g.rows, block)
             some.start += mine.start
-            read_labels(g, some, labels)
             read_samples(g, True, some, series, samples)
-            row = 0
-            while row < some.count:
-                n = equal_labels(labels + row, some.count - row)
-                if labels[row] < g.groups:
-                    g.loops.take_columns(NULL, of_group(g, table, labels[row]),
-                                         samples_from(samples, row * samples.pitch),
-                                         Span(some.start + row, n), series.count)
-                row += n
+            g.loops.take_rows(NULL, table, samples, some, series.count, labels_at(g, some, buffer))
             if block % 256 == 255 and stopped(tasks.call):
                 break
         for group in range(g.groups):
@@ -121,18 +114,22 @@ cdef void work_on_many_series(void* work, Tasks* tasks) noexcept nogil:
 
 cdef int reduce_groups(Accumulation* job) except -1:
     cdef Grouping* g = <Grouping*>job
-    cdef index_t affordable = TABLE_BYTES // (g.groups * g.loops.words * sizeof(int64_t)), across
+    cdef index_t series_bytes = g.groups * g.loops.words * sizeof(int64_t), across
+    cdef double label_bytes = 8 if g.has_wide_labels else 4
+    cdef double input_bytes = g.length * (g.slices * g.source.bits / 8.0 + label_bytes)
     g.by_columns = g.slices >= 3
-    g.width, g.rows = g.slices, LABELS_AT_ONCE
+    g.width, g.rows = 1, LABELS_AT_ONCE
     if g.by_columns:
         g.width = 512 if interleaved(&g.source.operands[VALUES]) else 16
-        g.width = min(g.slices, clamp(affordable & -8, 8, g.width))
+        g.width = min(g.slices, clamp(TABLE_BYTES // series_bytes & -8, 8, g.width))
         g.rows = min(g.length, max(4, LABELS_AT_ONCE // round_up(g.width + LANES, LANES)))
     across = ceil_div(g.slices, g.width)
     # There are enough tasks for many threads, unless their states would rival the input in size.
-    g.part_rows = max(ceil_div(g.length, ceil_div(128, across)), (1 << 15) // g.width,
-                      g.groups * 2560 // g.source.bits)
-    g.parts = max(1, g.length // g.part_rows)
-    g.task_size = max(1, (1 << 15) // (g.width * (g.length + g.groups)))
+    g.parts = min(ceil_div(128, across), g.length * g.width >> 15, g.length // (8 * g.groups),
+                  <index_t>(max(4e6, 0.06 * input_bytes) / (g.slices * series_bytes)))
+    g.parts = max(1, g.parts if g.parts < 4 else g.parts & -2)
+    g.part_rows = g.length // g.parts
+    g.parts = g.length // g.part_rows
+    g.task_size = max(1, (1 << 15) // (g.width * (g.length + g.groups))) if g.by_columns else 1
     return run_parts(g, work_on_many_series if g.by_columns else work_on_few_series,
                      across * g.parts, estimate_seconds(g, 8e-10), g.parts > 1 or not g.by_columns)

@@ -3,6 +3,7 @@
 
 cdef enum:
     BATCH = 256
+    LONGEST_SHORT_SUM = 256
 
 # It has a cell for each result: one for each slice, in a row for each group.
 cdef cppclass Accumulation(Job):
@@ -40,12 +41,28 @@ cdef inline void set_ending(Accumulation* a) noexcept nogil:
     a.ending.largest_tame, a.is_wild = 0, False
 
 
-cdef int run_engine(Accumulation* a, Engine engine) except -1:
+cdef const Loops* least_loops(const Accumulation* a, index_t most_values) noexcept nogil:
+    """Those that do the least work for a right result. Follows `set_result`."""
+    cdef bint is_short = a.result_bits <= 32 or most_values <= LONGEST_SHORT_SUM, is_real
+    if a.gives_state:
+        return &quick_loops[a.accumulator]
+    if a.accumulator == EXTREME and a.ending.finish.output == VALUE:
+        is_real = a.source.kind == FLOAT or a.ending.finish.gives_real
+        return &extreme_reals if is_real else &extreme_values
+    if a.accumulator == SUM and (is_short or a.ending.finish.output == COUNT):
+        return &short_sums
+    if a.accumulator in (MOMENTS, INTEGER_MOMENTS) and is_short:
+        return &short_moments
+    return &quick_loops[a.accumulator]
+
+
+cdef int run_engine(Accumulation* a, Engine engine, const Loops* loops) except -1:
+    a.ending.finish.gives_real |= loops == &extreme_reals
     set_ending(a)
-    a.loops = &quick_loops[a.accumulator]
+    a.loops = loops
     if a.accumulator == INTEGER_MOMENTS:
         a.ending.largest_tame = 2.0 ** 52
-    elif a.loops.is_plain and a.ending.finish.output != COUNT and (
+    elif a.loops.can_be_wild and a.ending.finish.output != COUNT and (
         a.center != NULL or a.source.kind == FLOAT and a.source.bits == 64
     ):
         a.ending.largest_tame = LARGEST_TAME
@@ -189,7 +206,7 @@ cdef int conclude_parts(Accumulation* a) except -1:
 cdef int run_parts(Accumulation* a, Worker worker, index_t blocks, double seconds,
                    bint keeps_parts) except -1:
     """The worker takes `task_size` blocks at a time, and hands in their states."""
-    cdef index_t pitch = odd_pitch(a.cells + 2, sizeof(int64_t))
+    cdef index_t pitch = odd_pitch(a.cells, sizeof(int64_t))
     cdef cnp.npy_intp size = a.parts * a.loops.words * pitch
     a.of_parts = States(NULL, pitch)
     if keeps_parts:

@@ -31,18 +31,21 @@ struct AllLanes {
     }
 };
 
-// A plain accumulator is one that `Scaled` makes safe.
-template <template <class> class Of, bool IS_PLAIN>
+// A plain state may turn out wild, and is made safe by `Scaled`. A short one has no `Scaled`.
+enum Manner { SAFE, PLAIN, SHORT, IN_ORDER };
+
+template <template <class> class Of, Manner MANNER>
 struct InLanes {
     LANE_TYPES(AllLanes);
     typedef Vec<int64_t> Words;
     typedef Of<AllLanes> State;
-    typedef Of<OneLane> One;
-    static constexpr int WORDS = sizeof(One) / sizeof(int64_t);
+    static constexpr int WORDS = sizeof(Of<OneLane>) / sizeof(int64_t);
     State state;
 
     static constexpr int words() { return WORDS; }
-    static constexpr bool is_plain() { return IS_PLAIN; }
+    static constexpr bool is_plain() { return MANNER == PLAIN; }
+    static constexpr bool can_be_wild() { return MANNER == PLAIN || MANNER == SHORT; }
+    static constexpr bool needs_order() { return MANNER == IN_ORDER; }
     static constexpr bool takes_nan() { return State::TAKES_NAN_AS_MISSING; }
     static RULE Words as_words(Word word) { return {(Words::Raw)word}; }
 
@@ -56,25 +59,33 @@ struct InLanes {
     }
 
     // A sample is missing if it is NaN, or else if all bits of its flag are set.
-    template <class L>
-    static RULE Sample<L> sample(typename L::Word bits, typename L::Word flag,
-                                 typename L::Word position) {
-        const auto x = same_bits<typename L::Real>(bits);
-        if constexpr (takes_nan()) flag |= x == x ? typename L::Word{} : typename L::Word{} - 1;
-        const auto weight = same_bits<long long>(1.0) & ~flag;
-        return {bits & ~flag, same_bits<typename L::Real>(weight), position};
+    static RULE Words with_missing(Words left_out, const int64_t* bits, const int64_t* flags) {
+        if constexpr (!takes_nan()) return left_out | Words::load(flags);
+        else return left_out.set_ones(~bit_cast<double>(Words::load(bits)).is_number());
     }
     RULE void take(const int64_t* bits, const int64_t* flags, Words position, Words left_out) {
-        if constexpr (!takes_nan()) left_out = left_out | Words::load(flags);
-        state.take(sample<AllLanes>((Word)Words::load(bits).raw, (Word)left_out.raw,
-                                    (Word)position.raw));
+        const Word kept = ~(Word)with_missing(left_out, bits, flags).raw;
+        const Real weight = Real(same_bits<long long>(1.0) & kept);
+        state.take({(Word)Words::load(bits).raw & kept, weight, (Word)position.raw});
     }
-    static RULE void take_one(int64_t* at, ptrdiff_t pitch, const int64_t* bits,
-                              const int64_t* flag, int64_t position) {
-        One one;
-        FOR_EACH_WORD memcpy((int64_t*)&one + i, at + i * pitch, sizeof(int64_t));
-        one.take(sample<OneLane>(*bits, takes_nan() ? 0 : *flag, position));
-        FOR_EACH_WORD memcpy(at + i * pitch, (int64_t*)&one + i, sizeof(int64_t));
+
+    // Turns a vector of labels into the offsets of their states. After those of the groups, each
+    // lane has a spare state for the samples that do not count, so that none waits for another.
+    static RULE void find_states(int64_t* labels, const int64_t* bits, const int64_t* flags,
+                                 int64_t groups) {
+        const Word label = (Word)Words::load(labels).raw;
+        const Word has_none = (label < 0) | (label >= groups);
+        const Word is_out = (Word)with_missing(as_words(has_none), bits, flags).raw;
+        Word spare;
+        for (int lane = 0; lane < Words::LANES; lane++) spare[lane] = lane;
+        as_words((is_out < 0 ? spare + groups : label) * WORDS).store(labels);
+    }
+    // Into a state whose words are side by side. Vectors choose without branches; one lane serves.
+    static RULE void take_one(int64_t* at, int64_t bits, int64_t position) {
+        InLanes one;
+        FOR_EACH_WORD ((Word*)&one)[i] = Word{} + at[i];
+        one.state.take({Word{} + bits, Real{} + 1, Word{} + position});
+        FOR_EACH_WORD at[i] = ((Word*)&one)[i][0];
     }
 
     RULE void merge(const InLanes& other) { state.merge(other.state); }
@@ -99,12 +110,12 @@ struct InLanes {
 
     // All bits are set in a lane that is wild.
     RULE Words wild_lanes(double largest) const {
-        if constexpr (IS_PLAIN) return {(Words::Raw)state.is_wild(largest)};
+        if constexpr (can_be_wild()) return {(Words::Raw)state.is_wild(largest)};
         else return Words::splat(0);
     }
     // Becomes the first words of a `Scaled`, and returns the last.
     RULE Words scale() {
-        if constexpr (IS_PLAIN) {
+        if constexpr (is_plain()) {
             const auto scaled = Scaled<State>::of(state);
             state = scaled.plain;
             return {(Words::Raw)scaled.unit};
@@ -120,5 +131,9 @@ template <class L>
 using ScaledSquares = Scaled<Squares<L>>;
 template <class L>
 using ScaledMoments = Scaled<Moments<L>>;
+template <class L>
+using First = End<L, false>;
+template <class L>
+using Last = End<L, true>;
 
 }  // namespace

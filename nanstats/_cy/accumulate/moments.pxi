@@ -119,11 +119,6 @@ cdef void moments_in_place(const Accumulation* a, Reader* r, const cython.floati
                     r.positions.count, states_from(to, i))
 
 
-cdef inline bint lies_evenly(const Layout* layout, Span span) noexcept nogil:
-    return layout.ndim == 1 or (span.start % layout.shape[layout.ndim - 1] + span.count
-                                <= layout.shape[layout.ndim - 1])
-
-
 cdef inline bint are_bare_floats(const Accumulation* a) noexcept nogil:
     """Whether blocks may be read where they lie."""
     cdef const Source* source = &a.source

@@ -23,12 +23,6 @@ cdef inline void read_block(const Accumulation* a, Reader* r, index_t which) noe
         read_samples(a, False, Span(r.slices.start + which, 1), r.positions, r.samples)
 
 
-cdef inline bint is_bare(const Source* source) noexcept nogil:
-    """Whether each slice is evenly spaced native items, of which only NaN and NaT are missing."""
-    return (operand_count(source) == source.operands[VALUES].positions.ndim == 1
-            and is_one_array(source) and not (source.has_nodata or source.swapped))
-
-
 cdef inline int64_t narrow_key_shift(const Accumulation* a) noexcept nogil:
     """From a key of the loader, turned for a maximum, to one of an accumulator."""
     if a.source.kind not in (UNSIGNED, BOOL) or a.source.bits == 64:

@@ -104,16 +104,50 @@ cdef void subtract_centers(const Accumulation* a, int64_t* items, index_t n,
             gaps[i] += (rests[i] if has_rests else 0) - (center_rests[i] if center_has_rests else 0)
 
 
-cdef void read_samples(const Accumulation* a, bint slice_per_column, Span rows, Span columns,
+cdef inline bint is_bare(const Source* source) noexcept nogil:
+    """Whether each slice is evenly spaced native items, of which only NaN and NaT are missing."""
+    return (operand_count(source) == source.operands[VALUES].positions.ndim == 1
+            and is_one_array(source) and not (source.has_nodata or source.swapped))
+
+
+cdef inline bint lies_evenly(const Layout* layout, Span span) noexcept nogil:
+    return layout.ndim == 1 or (span.start % layout.shape[layout.ndim - 1] + span.count
+                                <= layout.shape[layout.ndim - 1])
+
+
+cdef bint widen_floats(const Accumulation* a, bint slice_per_column, Span rows, Span columns,
                        Samples to) noexcept nogil:
-    """The pitch is whole vectors, and has room for one more than the columns."""
+    """The commonest case in one pass. False if it is not rows of adjacent float32 values."""
+    cdef const Operand* operand = &a.source.operands[VALUES]
+    cdef const Layout* down = &operand.positions if slice_per_column else &operand.slices
+    cdef const Layout* across = &operand.slices if slice_per_column else &operand.positions
+    cdef index_t n = columns.count, ahead = 4096, row, vector, at
+    cdef const char* start = operand.data + offset_of(across, columns.start)
+    cdef const float* line
+    if not (a.source.kind == FLOAT and a.source.bits == 32 and is_bare(&a.source) and n >= LANES
+            and last_stride(across) == sizeof(float) and lies_evenly(across, columns)):
+        return False
+    if rows.count > 1:
+        ahead = last_stride(down) * (1 + 1024 // n)
+    for row in range(rows.count):
+        line = <const float*>(start + offset_of(down, rows.start + row))
+        for vector in range(ceil_div(n, LANES)):
+            at = min(vector * LANES, n - LANES)
+            prefetch(<const char*>(line + at) + ahead)
+            Vec[double].load(line + at).store(<double*>to.bits + row * to.pitch + at)
+    return True
+
+
+cdef void convert_samples(const Accumulation* a, bint slice_per_column, Span rows, Span columns,
+                          Samples to, index_t n) noexcept nogil:
     cdef const Source* source = &a.source
     cdef index_t plane = rows.count * to.pitch, i
-    cdef index_t n = plane - to.pitch + round_up(columns.count, LANES)
     cdef int64_t* other_part = to.bits + 3 * plane if a.other_part else <int64_t*>NULL
     cdef bint has_flags = (not a.loops.takes_nan or source.has_nodata or a.other_part
                            or source.kind == TIME or operand_count(source) > 1)
     cdef Block block
+    if not has_flags and widen_floats(a, slice_per_column, rows, columns, to):
+        return
     fetch(&block, source, slice_per_column, rows, columns, False, to.bits, to.pitch)
     make_native(source, to.bits, n)
     if a.other_part:
@@ -133,3 +167,14 @@ cdef void read_samples(const Accumulation* a, bint slice_per_column, Span rows, 
         if has_flags:  # A double with all its bits set is NaN.
             for i in range(n):
                 to.bits[i] |= to.flags[i]
+
+
+cdef void read_samples(const Accumulation* a, bint slice_per_column, Span rows, Span columns,
+                       Samples to) noexcept nogil:
+    """The pitch is whole vectors, and has room for one more than the columns."""
+    cdef index_t n = (rows.count - 1) * to.pitch + round_up(columns.count, LANES), i
+    cdef double* values = <double*>to.bits
+    convert_samples(a, slice_per_column, rows, columns, to, n)
+    if a.loops == &extreme_reals and a.ending.finish.turn:
+        for i in range(n):
+            values[i] = -values[i]

@@ -26,10 +26,6 @@ cdef inline Recipe recipe_for(cnp.ndarray values, list recipes, part_for):
     return <Recipe>recipes[number]
 
 
-cdef int run_slices(Job* job) except -1:
-    return run_engine(<Accumulation*>job, reduce_slices)
-
-
 def reduction_shortcut(statistic, tuple names, part_for):
     """`part_for` gives the `Part` of a call without options, for a dtype."""
     cdef Places at = places_in(names, ("ddof",))
@@ -61,17 +57,20 @@ def reduction_shortcut(statistic, tuple names, part_for):
     return shortcut
 
 
-def moving_shortcut(part_for):
+def moving_shortcut(tuple names, part_for):
+    cdef int ddof_at = names.index("ddof") if "ddof" in names else 0
     cdef list recipes = [None] * len(result_dtypes)
 
     def shortcut(tuple arguments, /):
         cdef Moving m
         cdef cnp.ndarray values = plain_array(arguments[0]), result
         cdef Recipe recipe = recipe_for(values, recipes, part_for)
-        if recipe is None or not set_plain_windows(&m, &m.sliding, values, arguments):
+        cdef index_t ddof = plain_integer(arguments[ddof_at]) if ddof_at else 0
+        if recipe is None or ddof < 0 or not set_plain_windows(&m, &m.sliding, values, arguments):
             return None
         set_accumulator(&m, recipe.accumulator, &recipe.finish)
-        m.ending.finish.min_count = m.sliding.min_count
+        m.ending.finish.ddof = ddof
+        m.ending.finish.min_count = max(m.sliding.min_count, ddof + 1.0)
         result = new_like(values, recipe.dtype)
         run_moving(&m, result)
         return result

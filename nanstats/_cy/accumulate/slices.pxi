@@ -24,7 +24,7 @@ cdef void take_block(const Accumulation* a, Reader* r, States so_far) noexcept n
         for stint in range(ceil_div(r.slices.count, STINT)):
             i = stint * STINT
             a.loops.take_columns(NULL, states_from(so_far, i), samples_from(r.samples, i),
-                                 r.positions, min(STINT, r.slices.count - i))
+                                 r.positions, min(STINT, r.slices.count - i), 1)
             prefetch_more(&r.ahead, r.positions.count * STINT // LANES)
         return
     for i in range(r.slices.count):
@@ -120,3 +120,8 @@ cdef int reduce_slices(Accumulation* a) except -1:
     a.parts = max(1, a.length // a.part_rows)
     a.task_size = max(1, (1 << 16) // (a.width * min(a.length, a.part_rows)))
     return run_parts(a, work_on_slices, ceil_div(a.slices, a.width) * a.parts, seconds, a.parts > 1)
+
+
+cdef int run_slices(Job* job) except -1:
+    cdef Accumulation* a = <Accumulation*>job
+    return run_engine(a, reduce_slices, &quick_loops[a.accumulator])

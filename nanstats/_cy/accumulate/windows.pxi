@@ -102,10 +102,25 @@ cdef void put_rows(const Moving* m, Slider* w, Span rows) noexcept nogil:
         at += n
 
 
+cdef void count_back(const Moving* m, Slider* w, Span rows) noexcept nogil:
+    """From negated positions to how far they lie before the result's own."""
+    cdef index_t columns = round_up(w.columns.count, LANES), row, i
+    cdef double* results = <double*>w.head.bits
+    cdef double own
+    for row in range(rows.count):
+        own = m.sliding.before + rows.start + row
+        for i in range(columns):
+            results[i] += own
+        results += w.head.pitch
+
+
 cdef void slide_and_put(Moving* m, Slider* w, Slide* s, index_t first) noexcept nogil:
     s.head, s.columns, s.suffixes = w.head, w.columns.count, w.suffixes
+    s.first, s.window = first, m.sliding.window
     if m.loops.slide(NULL, s, &m.ending):
         atomic_set(&m.is_wild, True)
+    if m.ending.finish.output == POSITION:
+        count_back(m, w, Span(first, s.steps))
     put_rows(m, w, Span(first, s.steps))
 
 
@@ -134,7 +149,7 @@ cdef void slide_in_tiles(Moving* m, Slider* w, index_t steps) noexcept nogil:
         rows = part_of(window, m.rows, tile)
         read_rows(m, w, rows, w.head)
         copy_states(m, after_tile(m, w, tile - 1), after_tile(m, w, tile), w.after_tiles.pitch)
-        m.loops.take_columns(NULL, after_tile(m, w, tile - 1), w.head, rows, w.columns.count)
+        m.loops.take_columns(NULL, after_tile(m, w, tile - 1), w.head, rows, w.columns.count, -1)
         if stopped(&m.call):
             return
     for tile in range(ceil_div(steps, m.rows)):

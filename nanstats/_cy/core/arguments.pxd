@@ -166,8 +166,10 @@ cdef inline int __fastcall set_plain_slices(Job* job, cnp.ndarray values, tuple 
 
 cdef inline int __fastcall set_plain_windows(Job* job, Sliding* sliding, cnp.ndarray values,
                                              tuple arguments) except -1:
-    """0 to decline."""
-    _, window, min_count, axis, center, where, nodata = arguments
+    """0 to decline. A statistic's own options lie between these arguments."""
+    cdef index_t last = len(arguments) - 1
+    window, min_count, axis = arguments[1], arguments[2], arguments[3]
+    center, where, nodata = arguments[last - 2], arguments[last - 1], arguments[last]
     cdef uint64_t axes = axis_bit(axis, cnp.PyArray_NDIM(values))
     if not (axes and cnp.PyArray_ISONESEGMENT(values) and type(center) is bool and where is True
             and nodata is None):

@@ -12,7 +12,8 @@ RULE void write(const Job& job, Index slice, const State& state) {
         return;
     }
     const bool is_empty = count_of(state) < job.finish.min_count;
-    const Index word = is_empty && job.finish.fills_empty ? job.fill_value : state.finish(job.finish);
+    const bool is_filled = is_empty && job.finish.fills_empty;
+    const Index word = is_filled ? job.fill_value : state.finish(job.finish);
     if (job.is_empty) job.is_empty[slice] = is_empty;
     if (job.finish.gives_real) {
         put_as(job.stored, AnyPrecision<>{job.stored}(same_bits<double>(word)), job.result, slice);

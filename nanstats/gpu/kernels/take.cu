@@ -1,4 +1,4 @@
-// How each accumulator takes a run of raw items, with a bit for each valid one. There is at least one.
+// How each accumulator takes a run of raw items, with a bit for each valid one. One is set.
 
 RULE void convert(const Source& source, const Key (&items)[KEYS], double (&values)[KEYS]) {
     auto convert_as = [&](int format) {
@@ -40,7 +40,8 @@ RULE void take_values(Moments<OneLane>& own, const double (&values)[KEYS], unsig
 }
 
 template <class Plain>
-RULE void take(Scaled<Plain>& own, const Job& job, const Run&, const Key (&items)[KEYS], unsigned valid) {
+RULE void take(Scaled<Plain>& own, const Job& job, const Run&, const Key (&items)[KEYS],
+               unsigned valid) {
     if (job.finish.output == COUNT) return void(own.plain.count += __popc(valid));
     if (ITEM_BYTES == 8 && job.source.format == DOUBLE) {
         unsigned largest = 0;  // The upper half of a double tells its size well enough.
@@ -63,10 +64,14 @@ RULE void take(IntegerMoments<OneLane>& own, const Job& job, const Run&, const K
     double values[KEYS];
     if (own.plain.count == 0) {
 #pragma unroll
-        for (int i = 0; i < KEYS; i++) own.origin = valid >> i & 1 ? signed_key(job, items[i]) : own.origin;
+        for (int i = 0; i < KEYS; i++) {
+            own.origin = valid >> i & 1 ? signed_key(job, items[i]) : own.origin;
+        }
     }
 #pragma unroll
-    for (int i = 0; i < KEYS; i++) values[i] = difference<OneLane>(signed_key(job, items[i]), own.origin);
+    for (int i = 0; i < KEYS; i++) {
+        values[i] = difference<OneLane>(signed_key(job, items[i]), own.origin);
+    }
     take_values(own.plain, values, valid);
 }
 
@@ -98,12 +103,15 @@ RULE void take(Extreme<OneLane>& own, const Job& job, const Run& run, const Key 
     const Key first_zero = min(zero ^ turn, (zero - 1) ^ turn);
     const Key slack = has_position && job.source.format < SIGNED && best - first_zero < 2;
     const Key found = (slack ? zero : best ^ turn) + Key(job.source.least);
-    const Index key = (job.source.format < SIGNED ? SignedKey(found) : signed_key(job, found)) ^ job.finish.turn;
+    const Index unturned = job.source.format < SIGNED ? SignedKey(found) : signed_key(job, found);
+    const Index key = unturned ^ job.finish.turn;
     Index position = 0;
     if (has_position && (own.count == 0 || key < own.key)) {
         unsigned ties = 0;
 #pragma unroll
-        for (int i = 0; i < KEYS; i++) ties |= unsigned(keys[i] - (slack ? first_zero : best) <= slack) << i;
+        for (int i = 0; i < KEYS; i++) {
+            ties |= unsigned(keys[i] - (slack ? first_zero : best) <= slack) << i;
+        }
         position = run.first + (__ffs(ties & valid) - 1) * run.step;
     } else if (has_position) {
         position = own.position;
