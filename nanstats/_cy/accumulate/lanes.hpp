@@ -78,7 +78,8 @@ struct InLanes {
         const Word is_out = (Word)with_missing(as_words(has_none), bits, flags).raw;
         Word spare;
         for (int lane = 0; lane < Words::LANES; lane++) spare[lane] = lane;
-        as_words((is_out < 0 ? spare + groups : label) * WORDS).store(labels);
+        const Bits which = Bits(is_out < 0 ? spare + groups : label);
+        as_words(Word(which * WORDS)).store(labels);
     }
     // Into a state whose words are side by side. Vectors choose without branches; one lane serves.
     static RULE void take_one(int64_t* at, int64_t bits, int64_t position) {

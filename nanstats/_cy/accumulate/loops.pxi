@@ -235,6 +235,7 @@ cdef void take_each(state_t* tag, int64_t* table, Samples given, Span positions,
     cdef state_t state
     cdef int64_t[TAKEN_ONE_BY_ONE] offsets
     cdef index_t at, i
+    Vec[int64_t].splat(0).store(offsets + (positions.count - 1 & -LANES))  # Past the last label.
     memcpy(offsets, labels.each, positions.count * sizeof(int64_t))
     for i in range(ceil_div(positions.count, LANES)):
         at = i * LANES
