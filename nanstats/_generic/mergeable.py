@@ -236,7 +236,7 @@ _RULES = {
 def reduce(space: Executor, plan: Plan, data: Data) -> Outcome:
     xp, slices = space.xp, _Slices(space, plan, data)
     result = space.cast(_RULES[plan.statistic.output](slices), plan.dtype)
-    is_empty = slices.counts < (plan.min_count if data.initial is None else plan.asked_count or 0)
+    is_empty = slices.counts < plan.min_count_with(data.initial)
     if plan.fills_empty:
         result = xp.where(is_empty, fill_value(space, plan.dtype, data), result)
     kept = Reduce(plan.over.axes).kept(data.values.shape)

@@ -100,5 +100,4 @@ class Executor(Space):
         """For each slice or group, whether it has fewer values than the plan asks."""
         counted = Data(data.values, data.where, data.mask, labels=data.labels, nodata=data.nodata)
         counts = self.compute(Plan(COUNT, plan.over, np.dtype(np.intp)), counted).result
-        least = plan.min_count if data.initial is None else plan.asked_count or 0
-        return counts < min(least, math.prod(data.values.shape) + 1)
+        return counts < min(plan.min_count_with(data.initial), math.prod(data.values.shape) + 1)

@@ -36,7 +36,8 @@ def finish_of(plan: Plan, values: DType, initial: Array | None = None) -> Finish
     output, is_float = plan.statistic.output, dtypes.kind(values) == "f"
     finish = Finish(
         ddof=plan.ddof,
-        min_count=plan.min_count,
+        min_count=plan.min_count_with(initial),
+        has_initial=initial is not None,
         turn=-plan.statistic.is_greatest,
         if_negative=(1 << 8 * values.itemsize - 1) - 1 if is_float else 0,
         zero=1 << 63 if values.kind == "u" and values.itemsize == 8 else 0,
@@ -49,5 +50,4 @@ def finish_of(plan: Plan, values: DType, initial: Array | None = None) -> Finish
     if initial is not None:
         word = initial.astype(np.float64) if finish.gives_real else initial
         finish.initial = int(word.view(f"{'u' if word.dtype.kind == 'u' else 'i'}{word.itemsize}"))
-        finish.has_initial, finish.min_count = True, plan.asked_count or 0
     return finish

@@ -101,6 +101,10 @@ class Plan(NamedTuple):
             return asked
         return max(asked or 1, math.floor(self.ddof) + 1)
 
+    def min_count_with(self, initial: Array | None) -> int:
+        """With an `initial`, no slice is empty unless a count was asked for."""
+        return self.min_count if initial is None else self.asked_count or 0
+
     @property
     def fills_empty(self) -> bool:
         """Whether an empty slice gets the fill value, and not the statistic of no values."""
