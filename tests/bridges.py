@@ -8,9 +8,9 @@ from nanstats._dispatch.library import Library, NumpyArrays
 from nanstats._rules.backend import Neighbours
 from nanstats._rules.dtypes import has_keys, is_wide_integer, kind, selected_dtype
 from nanstats._rules.frames import stacked
-from nanstats._rules.over import Filter, Group, Reduce
+from nanstats._rules.over import Decay, Filter, Group, Pairs, Reduce
 from nanstats._rules.plan import Outcome
-from nanstats._rules.statistics import CLIPPED, MAD, QUANTILE, Accumulator
+from nanstats._rules.statistics import ARGQUANTILE, CLIPPED, MAD, QUANTILE, STD, VAR, Accumulator
 
 
 def _is_ordinary(plan, data):
@@ -23,10 +23,15 @@ def _is_ordinary(plan, data):
     return has_work and has_floats and (is_natural or is_selected) and data.initial == data.initial
 
 
+def _is_composed_pair(plan, data):
+    has_wide = is_wide_integer(data.values.dtype) or is_wide_integer(data.paired.dtype)
+    return has_wide or isinstance(plan.over, Reduce)
+
+
 def has_cpu_kernel(plan, data):
     """As docs/backends.md has it."""
     dtype, statistic = data.values.dtype, plan.statistic
-    if not _is_ordinary(plan, data) or isinstance(plan.over, Filter):
+    if not _is_ordinary(plan, data) or isinstance(plan.over, Filter | Pairs):
         return False
     if data.center is not None and not has_keys(data.center.dtype):
         return dtype.char in "FD" and data.center.dtype.char in "FD"
@@ -36,7 +41,10 @@ def has_cpu_kernel(plan, data):
             Accumulator.MOMENTS,
         )
     is_composed = (
-        (statistic is QUANTILE and isinstance(plan.over, Group))
+        (statistic.accumulator is None and isinstance(plan.over, Group))
+        or (statistic is ARGQUANTILE and dtype.itemsize == 8 and dtype.kind != "f")
+        or (statistic in (VAR, STD) and isinstance(plan.over, Decay) and is_wide_integer(dtype))
+        or (statistic.accumulator is Accumulator.COMOMENTS and _is_composed_pair(plan, data))
         or (statistic is MAD and dtype.kind in "iu" and data.values.size > 2**15)
         or (statistic is CLIPPED and is_wide_integer(dtype))
     )
@@ -45,8 +53,9 @@ def has_cpu_kernel(plan, data):
 
 def has_gpu_kernel(plan, data):
     is_plain = data.weights is None and data.center is None and data.values.ndim <= 16
-    accumulators = Accumulator.SUM, Accumulator.MOMENTS, Accumulator.EXTREME
+    accumulators = Accumulator.SUM, Accumulator.MOMENTS, Accumulator.EXTREME, Accumulator.PRODUCT
     has_kernel = plan.statistic is QUANTILE or plan.statistic.accumulator in accumulators
+    has_kernel &= not plan.statistic.parts
     return _is_ordinary(plan, data) and is_plain and has_kernel and isinstance(plan.over, Reduce)
 
 
@@ -101,7 +110,9 @@ class Bridge:
         data, is_time = stacked(data), data.values.dtype.kind in "mM"
         if is_time and plan.statistic is QUANTILE and plan.quantiles.method.interpolates:
             return _cy.compute(space, plan, data)  # No other backend can get such a call.
-        if not self.takes(data.values, data.weights, data.center, np.empty(1, plan.dtype)):
+        if not self.takes(
+            data.values, data.weights, data.center, data.paired, np.empty(1, plan.dtype)
+        ):
             return None
         reports = plan.reports_empty or (data.mask is not None and isinstance(plan.over, Reduce))
         result, any_empty, is_empty = self.library.compute(

@@ -28,17 +28,34 @@ import nanstats
 from nanstats import _cy, _generic
 from nanstats._dispatch.library import NUMPY
 from nanstats._dispatch.operation import OPERATIONS
+from nanstats._rules.messages import UNFIT_MESSAGE, UNMARKED_MESSAGE
 
 MOMENTS = [
     f"{shape}{name}"
     for shape in ("nan", "move_", "group_nan")
     for name in ("sum", "mean", "var", "std")
 ]
-ROBUST = ["nanmad", "sigma_clip", "sigma_clipped_stats"]
+DECAYING = [name for name in nanstats.__all__ if name.startswith("move_exp_")]
+PRODUCTS = ["nanprod", "group_nanprod", "nancumprod"]
+CLIPPING = ["sigma_clip", "sigma_clipped_stats", "group_sigma_clipped_stats"]
+ROUNDED = [*MOMENTS, *DECAYING, *PRODUCTS, *CLIPPING[1:], "move_cov", "move_corr", "nancumsum"]
+MADS = ["nanmad", "move_mad", "group_nanmad"]
 LOCAL = [name for name in nanstats.__all__ if name.startswith(("move_", "group_", "nanmedian_"))]
+SERIES = ["nancumsum", "nancumprod", "ffill", "bfill", "nanrankdata"]
+REDUCTIONS = ["nancount", "nanprod", "anynan", "allnan", "nanminmax", "nanmode", "nanargquantile"]
 WINDOW_REGIMES = [{"window_scale": 0}, {"window_scale": 0, "free_window_bytes": 0}]
 OTHERS = ["fmax", "fmin", "index_fill", "det"]
-FUNCTIONS = [*NAMES, *NAMES, *SUMMARIES, "nancount", *ROBUST, *LOCAL, *OTHERS]
+FUNCTIONS = [
+    *NAMES,
+    *NAMES,
+    *SUMMARIES,
+    *REDUCTIONS,
+    "nanmad",
+    *CLIPPING[:2],
+    *LOCAL,
+    *SERIES,
+    *OTHERS,
+]
 
 
 def pick(rng, choices):
@@ -46,18 +63,20 @@ def pick(rng, choices):
 
 
 def values(rng, name, shape):
-    is_rounded = name in [*MOMENTS, "sigma_clip", "sigma_clipped_stats", "det"]
+    is_rounded = name in [*ROUNDED, "sigma_clip", "det"]
     # The generic backend does not interpolate times.
     dtypes = [*DTYPES[: -2 if "median" in name else None], bfloat16]
-    dtype = pick(rng, [*DTYPES[:-2], *FLOATS] if is_rounded or name == "nanmad" else dtypes)
+    dtype = pick(rng, [*DTYPES[:-2], *FLOATS] if is_rounded or name in MADS else dtypes)
     a = modest(rng, shape, dtype, pick(rng, [0, 0.1, 0.9]))
     style = rng.integers(5)
-    if style == 0 and not is_rounded and name != "nanmad":
+    if style == 0 and not is_rounded and name not in MADS:
         a = any_bits(rng, shape, dtype)
-    elif style == 1 and name not in ROBUST[1:]:  # A tie on a bound goes by the rounding.
+    elif style == 1 and name not in CLIPPING:  # A tie on a bound goes by the rounding.
         a = rng.choice(a.ravel()[:3], shape)
     elif style == 2:
         a = np.sort(a)
+    if name in PRODUCTS and a.dtype.kind == "f" and rng.random() < 0.7:
+        a = 1 + np.tanh(a) / 8
     if a.dtype.kind == "f" and rng.random() < 0.2:
         special = rng.choice([0, -0.0, np.inf, -np.inf], shape).astype(dtype)
         a = np.where(rng.random(shape) < 0.05, special, a)
@@ -65,7 +84,7 @@ def values(rng, name, shape):
 
 
 def options_for(rng, name, a, axis):
-    options = {"axis": axis}
+    options, names = {"axis": axis}, OPERATIONS[name].names
     if rng.random() < 0.25:
         options["where"] = rng.random(a.shape[rng.integers(a.ndim) :]) < pick(rng, [0.1, 0.8])
     if rng.random() < 0.25:
@@ -73,26 +92,48 @@ def options_for(rng, name, a, axis):
     if "quantile" in name or "percentile" in name:
         q = rng.choice([0, 1, 0.5, *rng.random(9)], pick(rng, [(), 1, 3, 12]))
         options |= {"q": q * (100 if "percent" in name else 1), "method": pick(rng, METHOD_NAMES)}
-        if a.dtype.kind in "mM":
+        if a.dtype.kind in "mM" or name == "nanargquantile":
             options["method"] = pick(rng, ["lower", "higher", "nearest", "inverted_cdf"])
-    if name in LOCAL:
+    if name in LOCAL or (name in SERIES and (axis is not None or "fill" in name)):
         options["axis"] = int(rng.integers(a.ndim))
         n = a.shape[options["axis"]]
-    if "fill_value" in OPERATIONS[name].names and rng.random() < 0.2:
+    if "fill_value" in names and rng.random() < 0.2:
         options["min_count"] = int(rng.integers(5))
     if name.startswith("group_nanarg"):
         options["fill_value"] = -1
-    if name.startswith("move"):
+    is_rounded = name in ROUNDED or a.dtype.kind in "mM"
+    if "dtype" in names and name not in SERIES and not is_rounded and rng.random() < 0.2:
+        options["dtype"] = pick(
+            rng, [np.promote_types(a.dtype, "u1"), "i2", "u1", "i8", "f4", "f8"]
+        )
+    if "b" in names:
+        options["b"] = values(rng, name, pick(rng, [a.shape, (n,)]))
+    if "limit" in names:
+        options["limit"] = pick(rng, [None, int(rng.integers(5))])
+    if name == "nanrankdata":
+        options["method"] = pick(rng, ["average", "min", "max", "dense", "ordinal"])
+        options["pct"] = bool(rng.integers(2))
+    if name in DECAYING:
+        alphas = rng.choice([0, 1, *rng.random(20)], pick(rng, [(), (), (n,), a.shape]))
+        options |= {"alpha": alphas, "min_weight": pick(rng, [0, rng.random()])}
+    elif name.startswith("move") and rng.random() < 0.3:
+        steps = rng.integers(pick(rng, [2, 5]), size=n) * pick(rng, [1, 0.1])
+        options |= {"times": np.cumsum(steps), "window": rng.uniform(0.1, 30)}
+        options |= {"min_count": int(rng.integers(4)), "center": bool(rng.integers(2))}
+    elif name.startswith("move"):
         window = int(rng.integers(min(n, 90))) + 1
         options |= {"window": window, "min_count": int(rng.integers(window)) + 1}
         options["center"] = bool(rng.integers(2))
     elif name.startswith("group"):
         options["labels"] = rng.integers(-1, rng.integers(1, n + 1), n)
+        if isinstance(axis, tuple) and rng.random() < 0.5:
+            shape = [a.shape[one] for one in axis]
+            options |= {"axis": axis, "labels": rng.integers(-1, rng.integers(1, 9), shape)}
     elif name == "nanmedian_filter":
         del options["axis"]
         options["size"] = rng.integers(1, 50 if a.ndim == 1 else 4, a.ndim).tolist()
         options["mode"] = pick(rng, ["reflect", "mirror", "nearest", "wrap", "constant"])
-    elif name in ROBUST[1:]:
+    if name in CLIPPING:
         options |= {"sigma": rng.uniform(1.1, 4), "stdfunc": pick(rng, ["std", "mad_std"])}
     return options
 
@@ -121,10 +162,13 @@ def check_reduction(rng, name, a, axis):
     ours = outcome(function, rearranged(rng, a) if rng.random() < 0.6 else a, **options)
     expected = generically(function, a, options)
     if isinstance(ours, str) or isinstance(expected, str):
-        assert ours == expected
-    elif name in [*MOMENTS, "sigma_clipped_stats"] and ours.dtype.kind == "f":
+        assert ours == expected or {ours, expected} == {UNFIT_MESSAGE, UNMARKED_MESSAGE}
+    elif name in ROUNDED and ours.dtype.kind == "f":
         limits, numbers = np.finfo(ours.dtype), np.abs(a[np.isfinite(a)].astype(float))
-        atol = 1e-13 * numbers.sum() + 2 * float(limits.smallest_subnormal)
+        size = 0 if name in PRODUCTS else 100 if name == "move_corr" else numbers.sum()
+        if name == "move_cov":
+            size *= np.abs(options["b"][np.isfinite(options["b"])].astype(float)).max(initial=0)
+        atol = 1e-13 * size + 2 * float(limits.smallest_subnormal)
         assert (ours.dtype, ours.shape) == (expected.dtype, expected.shape)
         np.testing.assert_allclose(ours, expected, max(2 * limits.eps, 1e-11), atol)
     else:

@@ -21,7 +21,7 @@ FUNCTIONS, CASES = (
 ROWS = {name: row for names, *row in FUNCTIONS for name in re.findall(r"`(\w+)`", names)}
 A = np.arange(25.0).reshape(5, 5) % 7
 REQUIRED = {"q": 0.3, "window": 2, "size": 2, "labels": [0, 1, 0, 1, 1], "x2": 3.0}
-REQUIRED |= {"index": [1], "axis": 0, "value": 9.0}
+REQUIRED |= {"index": [1], "axis": 0, "value": 9.0, "b": [1.0, 2, 4, 3, 0], "alpha": 0.5}
 TIMES = A.astype("m8[s]")
 CALLS = {
     "`initial=`, `min_count=`, `fill_value=`": [

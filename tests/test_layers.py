@@ -10,7 +10,7 @@ MAY_IMPORT = {
     "xarray": {"_api", "_dispatch", "_rules"},
     "_dask": {"_cy", "_dispatch", "_generic", "_rules"},
     "_api": {"_autodiff", "_dask", "_dispatch", "_rules", "_version"},
-    "_autodiff": {"_dispatch", "_rules"},
+    "_autodiff": {"_dispatch", "_generic", "_rules"},
     "_dispatch": {"_cy", "_generic", "_rules", "gpu"},
     "gpu": {"_rules"},
     "_cy": {"_rules"},

@@ -11,7 +11,7 @@ import pytest
 from numpy import nan
 
 import nanstats
-from nanstats._dispatch.operation import OPERATIONS
+from nanstats._dispatch.operation import OPERATIONS, Pullback
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("nanstats.torch")
@@ -72,6 +72,7 @@ def test_opcheck(name):
     given |= {"q": torch.tensor([0.2, 0.7]), "where": torch.ones(3, dtype=torch.bool)}
     given |= {"labels": torch.tensor([0, 1, 1]), "num_labels": 2, "index": torch.tensor([1])}
     given |= {"axis": [2], "window": 2, "min_count": 1, "size": [1, 1, 3]}
+    given |= {"b": torch.rand(3, dtype=torch.float64), "alpha": torch.rand(3)}
 
     def check(operator, tracked=(), **options):
         args, kwargs = [], {}
@@ -93,7 +94,7 @@ def test_opcheck(name):
 
     targets = OPERATIONS[name].differentiable
     results = check(getattr(torch.ops.nanstats, name).default, targets)
-    given |= zip(("cotangent", "second_cotangent"), map(torch.ones_like, results), strict=False)
+    given |= zip(Pullback.COTANGENTS, map(torch.ones_like, results), strict=False)
     for target in targets:  # Their compilation was part of the check above.
         backward = getattr(getattr(torch.ops.nanstats, f"{name}_backward"), target)
         check(backward, test_utils=("test_schema", "test_faketensor"))

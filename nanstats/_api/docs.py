@@ -42,12 +42,57 @@ maxiters : int or None, optional
 stdfunc : 'std' or 'mad_std', optional
     The deviation: the standard one, or its estimate from the median absolute one.""",
     "window": """\
-window : int
-    The number of positions in a window. It may be longer than the axis.
+window : int or duration
+    The number of positions in a window. It may be longer than the axis. With `times`,
+    it is a duration, or a number in their unit.
 min_count : int, optional
-    A window with fewer values gives NaN. By default, all must be there.
+    A window with fewer values gives NaN. By default, all must be there; with `times`, one.
 axis : int, optional
     The axis to move along.""",
+    "times": """\
+times : array_like, optional
+    The time of each position along `axis`, ascending. A window then holds what is less
+    than `window` older than its own position.""",
+    "rounded": """\
+dtype : dtype, optional
+    The result is rounded to it, half to even. In integers, `nodata` stands for NaN.
+    It is a ValueError if a result does not fit.""",
+    "b": """\
+b : array_like
+    The second series: one-dimensional along `axis`, or broadcast to the shape of `a`.
+    A position counts if both have a value there.""",
+    "scale": """\
+scale : float or 'normal', optional
+    What the result is divided by. With 'normal' it estimates a standard deviation.""",
+    "series axis": """\
+axis : int, optional
+    The axis that the series run along. By default, all values are one, in C order.""",
+    "limit": """\
+limit : int, optional
+    How many positions a value may fill. By default, any number.
+axis : int, optional
+    The axis to fill along.""",
+    "filled": """\
+array
+    Like `a`, with NaN or NaT where nothing fills a gap, or a mask if `a` has one.
+    Integers get `nodata` there; without that, such a gap is a ValueError.""",
+    "decay": """\
+alpha : float or array_like
+    From 0 to 1. Each position multiplies the weights of the values before it by
+    ``1 - alpha``, whether it has a value or not, and a new value has the weight 1.
+    An array is one-dimensional along `axis`, or is broadcast to the shape of `a`.
+min_weight : float, optional
+    The result is NaN while the weights, each times its alpha, sum to less.
+axis : int, optional
+    The axis to move along.""",
+    "pairs": """\
+a : array_like
+    Series of real numbers, in at least two dimensions.
+axis : int, optional
+    The axis that the series run along. They lie side by side along the last of the
+    others. Pass 0 for the columns of a table.
+min_count : int, optional
+    A pair with fewer shared positions gives NaN.""",
     "center": """\
 center : bool, optional
     Put each result at the middle of its window, as pandas does, instead of at its end.""",
@@ -56,8 +101,9 @@ labels : array_like
     The group of each position along `axis`: whole numbers from 0, booleans, or a
     categorical. A negative or missing label is in no group.""",
     "groups": """\
-axis : int, optional
-    The axis that the labels refer to.
+axis : int or sequence of int, optional
+    The axes that the labels refer to, one for each of theirs, or None for all. The groups
+    take the place of the first.
 num_labels : int, optional
     The number of groups. By default, as many as the greatest label needs, or one
     for each category.""",

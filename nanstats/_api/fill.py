@@ -1,6 +1,6 @@
 """index_fill and index_fill_."""
 
-from typing import Any, SupportsIndex
+from typing import Any, Never, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -103,7 +103,9 @@ class IndexFill(Operation):
 
 
 @IndexFill(in_place=False).defines
-def index_fill(x: ArrayLike, index: ArrayLike, axis: SupportsIndex, value: Any) -> Any:
+def index_fill(
+    x: ArrayLike, index: ArrayLike, axis: SupportsIndex, value: Any, **unknown: Never
+) -> Any:
     """A copy of `x` with the positions `index` along `axis` set to `value`.
 
     Parameters
@@ -129,11 +131,13 @@ def index_fill(x: ArrayLike, index: ArrayLike, axis: SupportsIndex, value: Any) 
            [-1.,  1., -1.,  0.],
            [-1.,  0., -1.,  0.]])
     """
-    return _dispatch.call("index_fill", (x, index, axis, value))
+    return _dispatch.call("index_fill", (x, index, axis, value), unknown)
 
 
 @IndexFill(in_place=True).defines
-def index_fill_(x: AnyArray, index: ArrayLike, axis: SupportsIndex, value: Any) -> Any:
+def index_fill_(
+    x: AnyArray, index: ArrayLike, axis: SupportsIndex, value: Any, **unknown: Never
+) -> Any:
     """Like `index_fill`, but changes `x` and returns it.
 
     A bad argument leaves `x` unchanged. Once the filling has begun, Ctrl-C waits for its end.
@@ -155,4 +159,4 @@ def index_fill_(x: AnyArray, index: ArrayLike, axis: SupportsIndex, value: Any) 
     """
     if x is None:
         raise TypeError("x must be an array, not None")
-    return _dispatch.call("index_fill_", (x, index, axis, value))
+    return _dispatch.call("index_fill_", (x, index, axis, value), unknown)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Never
 
 from numpy.typing import ArrayLike
 
@@ -21,6 +21,7 @@ def nanmedian_filter(
     cval: Any = math.nan,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The median of a box around each entry, ignoring NaN.
 
@@ -50,4 +51,4 @@ def nanmedian_filter(
     array([[2. , 3. , 3.5],
            [2. , 3. , 3.5]])
     """
-    return call("nanmedian_filter", (a, size, mode, cval, where, nodata))
+    return call("nanmedian_filter", (a, size, mode, cval, where, nodata), unknown)

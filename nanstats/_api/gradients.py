@@ -37,8 +37,9 @@ def vjp(
     result
         What `func` returns.
     pullback : callable
-        Takes a cotangent with the shape of the result; for `slogdet`, a pair of them, or
-        that of `logabsdet` alone. Returns an entry for each of `args`: its gradient, or None
+        Takes a cotangent with the shape of the result; for several results, a tuple of them,
+        and for `slogdet` also that of `logabsdet` alone.
+        Returns an entry for each of `args`: its gradient, or None
         for an option, an index, q, or an array of integers.
 
     Examples
@@ -72,8 +73,11 @@ def vjp(
     def pullback(cotangent: Any) -> tuple[Any, ...]:
         given = [cotangent]
         if len(results) > 1:
-            given = list(cotangent) if isinstance(cotangent, tuple) else [None, cotangent]
-            given[:1] = [0 * results[0] if given[0] is None else given[0]]
+            given = list(cotangent) if isinstance(cotangent, tuple) else [cotangent]
+            if func.__name__ == "slogdet" and len(given) == 1:
+                given.insert(0, None)
+            pairs = zip(given, results, strict=False)
+            given[: len(results)] = [0 * one if x is None else x for x, one in pairs]
         shapes, expected = ([tuple(np.shape(x)) for x in group] for group in (given, results))
         if shapes != expected:
             found, needed = (" and ".join(map(str, group)) for group in (shapes, expected))

@@ -1,9 +1,10 @@
-"""Statistics of groups."""
+"""Counts, sums, products, moments, extremes and ends of groups."""
 
-from typing import Any
+from typing import Any, Never
 
 from numpy.typing import ArrayLike
 
+from nanstats._api.docs import Axis
 from nanstats._api.statistical import computes
 from nanstats._dispatch import call
 from nanstats._rules.over import Group
@@ -16,7 +17,7 @@ from nanstats._rules.statistics import (
     MAX,
     MEAN,
     MIN,
-    QUANTILE,
+    PRODUCT,
     STD,
     SUM,
     VAR,
@@ -27,11 +28,13 @@ from nanstats._rules.statistics import (
 def group_nancount(
     a: ArrayLike,
     labels: ArrayLike,
-    axis: int = -1,
+    axis: Axis = -1,
     *,
     num_labels: int | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """How many values of each group are not missing.
 
@@ -40,6 +43,7 @@ def group_nancount(
     {a}
     {labels}
     {groups}
+    {rounded}
     {where}
     {nodata}
 
@@ -53,20 +57,22 @@ def group_nancount(
     >>> nanstats.group_nancount([1, 7, 3, np.nan, 99], [2, 0, 2, 0, -1])
     array([1, 0, 2])
     """
-    return call("group_nancount", (a, labels, axis, num_labels, where, nodata))
+    return call("group_nancount", (a, labels, axis, num_labels, dtype, where, nodata), unknown)
 
 
 @computes(SUM, Group)
 def group_nansum(
     a: ArrayLike,
     labels: ArrayLike,
-    axis: int = -1,
+    axis: Axis = -1,
     *,
     num_labels: int | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The sum of each group, ignoring NaN.
 
@@ -75,6 +81,7 @@ def group_nansum(
     {a}
     {labels}
     {groups}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -89,20 +96,69 @@ def group_nansum(
     >>> nanstats.group_nansum([1, 7, 3, np.nan, 99], [2, 0, 2, 0, -1])
     array([7., 0., 4.])
     """
-    return call("group_nansum", (a, labels, axis, num_labels, where, nodata, min_count, fill_value))
+    return call(
+        "group_nansum",
+        (a, labels, axis, num_labels, dtype, where, nodata, min_count, fill_value),
+        unknown,
+    )
+
+
+@computes(PRODUCT, Group)
+def group_nanprod(
+    a: ArrayLike,
+    labels: ArrayLike,
+    axis: Axis = -1,
+    *,
+    num_labels: int | None = None,
+    dtype: Any = None,
+    where: ArrayLike = True,
+    nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
+    **unknown: Never,
+) -> Any:
+    """The product of each group, ignoring NaN.
+
+    Parameters
+    ----------
+    {a}
+    {labels}
+    {groups}
+    {rounded}
+    {where}
+    {nodata}
+    {too few}
+
+    Returns
+    -------
+    array
+        With the groups in the place of `axis`, in the dtype of `nanprod`. An empty group gives 1.
+
+    Examples
+    --------
+    >>> nanstats.group_nanprod([1, 7, 3, np.nan, 99], [2, 0, 2, 0, -1])
+    array([7., 1., 3.])
+    """
+    return call(
+        "group_nanprod",
+        (a, labels, axis, num_labels, dtype, where, nodata, min_count, fill_value),
+        unknown,
+    )
 
 
 @computes(MEAN, Group)
 def group_nanmean(
     a: ArrayLike,
     labels: ArrayLike,
-    axis: int = -1,
+    axis: Axis = -1,
     *,
     num_labels: int | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The mean of each group, ignoring NaN.
 
@@ -111,6 +167,7 @@ def group_nanmean(
     {a}
     {labels}
     {groups}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -127,7 +184,9 @@ def group_nanmean(
     array([ 7., nan,  2.])
     """
     return call(
-        "group_nanmean", (a, labels, axis, num_labels, where, nodata, min_count, fill_value)
+        "group_nanmean",
+        (a, labels, axis, num_labels, dtype, where, nodata, min_count, fill_value),
+        unknown,
     )
 
 
@@ -135,14 +194,16 @@ def group_nanmean(
 def group_nanvar(
     a: ArrayLike,
     labels: ArrayLike,
-    axis: int = -1,
+    axis: Axis = -1,
     *,
     num_labels: int | None = None,
     ddof: float = 0,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The variance of each group, ignoring NaN.
 
@@ -152,6 +213,7 @@ def group_nanvar(
     {labels}
     {groups}
     {ddof}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -168,7 +230,9 @@ def group_nanvar(
     array([ 0., nan,  1.])
     """
     return call(
-        "group_nanvar", (a, labels, axis, num_labels, ddof, where, nodata, min_count, fill_value)
+        "group_nanvar",
+        (a, labels, axis, num_labels, ddof, dtype, where, nodata, min_count, fill_value),
+        unknown,
     )
 
 
@@ -176,14 +240,16 @@ def group_nanvar(
 def group_nanstd(
     a: ArrayLike,
     labels: ArrayLike,
-    axis: int = -1,
+    axis: Axis = -1,
     *,
     num_labels: int | None = None,
     ddof: float = 0,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The standard deviation of each group, ignoring NaN.
 
@@ -193,6 +259,7 @@ def group_nanstd(
     {labels}
     {groups}
     {ddof}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -209,7 +276,9 @@ def group_nanstd(
     array([ 0., nan,  1.])
     """
     return call(
-        "group_nanstd", (a, labels, axis, num_labels, ddof, where, nodata, min_count, fill_value)
+        "group_nanstd",
+        (a, labels, axis, num_labels, ddof, dtype, where, nodata, min_count, fill_value),
+        unknown,
     )
 
 
@@ -217,13 +286,15 @@ def group_nanstd(
 def group_nanmin(
     a: ArrayLike,
     labels: ArrayLike,
-    axis: int = -1,
+    axis: Axis = -1,
     *,
     num_labels: int | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The least value of each group, ignoring NaN.
 
@@ -232,6 +303,7 @@ def group_nanmin(
     {a}
     {labels}
     {groups}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -247,20 +319,26 @@ def group_nanmin(
     >>> nanstats.group_nanmin([1, 7, 3, np.nan, 99], [2, 0, 2, 0, -1])
     array([ 7., nan,  1.])
     """
-    return call("group_nanmin", (a, labels, axis, num_labels, where, nodata, min_count, fill_value))
+    return call(
+        "group_nanmin",
+        (a, labels, axis, num_labels, dtype, where, nodata, min_count, fill_value),
+        unknown,
+    )
 
 
 @computes(MAX, Group)
 def group_nanmax(
     a: ArrayLike,
     labels: ArrayLike,
-    axis: int = -1,
+    axis: Axis = -1,
     *,
     num_labels: int | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The greatest value of each group, ignoring NaN.
 
@@ -269,6 +347,7 @@ def group_nanmax(
     {a}
     {labels}
     {groups}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -284,20 +363,26 @@ def group_nanmax(
     >>> nanstats.group_nanmax([1, 7, 3, np.nan, 99], [2, 0, 2, 0, -1])
     array([ 7., nan,  3.])
     """
-    return call("group_nanmax", (a, labels, axis, num_labels, where, nodata, min_count, fill_value))
+    return call(
+        "group_nanmax",
+        (a, labels, axis, num_labels, dtype, where, nodata, min_count, fill_value),
+        unknown,
+    )
 
 
 @computes(ARGMIN, Group)
 def group_nanargmin(
     a: ArrayLike,
     labels: ArrayLike,
-    axis: int = -1,
+    axis: Axis = -1,
     *,
     num_labels: int | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The first position of each group's least value, ignoring NaN.
 
@@ -306,6 +391,7 @@ def group_nanargmin(
     {a}
     {labels}
     {groups}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -322,7 +408,9 @@ def group_nanargmin(
     array([ 1, -1,  0])
     """
     return call(
-        "group_nanargmin", (a, labels, axis, num_labels, where, nodata, min_count, fill_value)
+        "group_nanargmin",
+        (a, labels, axis, num_labels, dtype, where, nodata, min_count, fill_value),
+        unknown,
     )
 
 
@@ -330,13 +418,15 @@ def group_nanargmin(
 def group_nanargmax(
     a: ArrayLike,
     labels: ArrayLike,
-    axis: int = -1,
+    axis: Axis = -1,
     *,
     num_labels: int | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The first position of each group's greatest value, ignoring NaN.
 
@@ -345,6 +435,7 @@ def group_nanargmax(
     {a}
     {labels}
     {groups}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -361,7 +452,9 @@ def group_nanargmax(
     array([ 1, -1,  2])
     """
     return call(
-        "group_nanargmax", (a, labels, axis, num_labels, where, nodata, min_count, fill_value)
+        "group_nanargmax",
+        (a, labels, axis, num_labels, dtype, where, nodata, min_count, fill_value),
+        unknown,
     )
 
 
@@ -369,13 +462,15 @@ def group_nanargmax(
 def group_nanfirst(
     a: ArrayLike,
     labels: ArrayLike,
-    axis: int = -1,
+    axis: Axis = -1,
     *,
     num_labels: int | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The first value of each group that is not missing.
 
@@ -384,6 +479,7 @@ def group_nanfirst(
     {a}
     {labels}
     {groups}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -400,7 +496,9 @@ def group_nanfirst(
     array([ 7., nan,  1.])
     """
     return call(
-        "group_nanfirst", (a, labels, axis, num_labels, where, nodata, min_count, fill_value)
+        "group_nanfirst",
+        (a, labels, axis, num_labels, dtype, where, nodata, min_count, fill_value),
+        unknown,
     )
 
 
@@ -408,13 +506,15 @@ def group_nanfirst(
 def group_nanlast(
     a: ArrayLike,
     labels: ArrayLike,
-    axis: int = -1,
+    axis: Axis = -1,
     *,
     num_labels: int | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The last value of each group that is not missing.
 
@@ -423,6 +523,7 @@ def group_nanlast(
     {a}
     {labels}
     {groups}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -439,89 +540,7 @@ def group_nanlast(
     array([ 7., nan,  3.])
     """
     return call(
-        "group_nanlast", (a, labels, axis, num_labels, where, nodata, min_count, fill_value)
-    )
-
-
-@computes(QUANTILE, Group)
-def group_nanmedian(
-    a: ArrayLike,
-    labels: ArrayLike,
-    axis: int = -1,
-    *,
-    num_labels: int | None = None,
-    where: ArrayLike = True,
-    nodata: Any = None,
-    min_count: int | None = None,
-    fill_value: Any = None,
-) -> Any:
-    """The median of each group, ignoring NaN.
-
-    Parameters
-    ----------
-    {a}
-    {labels}
-    {groups}
-    {where}
-    {nodata}
-    {too few}
-
-    Returns
-    -------
-    array
-        With the groups in the place of `axis`. An empty group gives NaN. Integers and
-        booleans give float64.
-
-    Examples
-    --------
-    >>> nanstats.group_nanmedian([1, 7, 3, np.nan, 99], [2, 0, 2, 0, -1])
-    array([ 7., nan,  2.])
-    """
-    return call(
-        "group_nanmedian", (a, labels, axis, num_labels, where, nodata, min_count, fill_value)
-    )
-
-
-@computes(QUANTILE, Group)
-def group_nanquantile(
-    a: ArrayLike,
-    labels: ArrayLike,
-    q: ArrayLike,
-    axis: int = -1,
-    *,
-    num_labels: int | None = None,
-    method: str = "linear",
-    where: ArrayLike = True,
-    nodata: Any = None,
-    min_count: int | None = None,
-    fill_value: Any = None,
-) -> Any:
-    """Quantiles of each group, ignoring NaN.
-
-    Parameters
-    ----------
-    {a}
-    {labels}
-    q : array_like of float
-        From 0 to 1, in at most two dimensions.
-    {groups}
-    {method}
-    {where}
-    {nodata}
-    {too few}
-
-    Returns
-    -------
-    array
-        The axes of `q`, then those of `a` with the groups in the place of `axis`. An empty
-        group gives NaN. The dtype is that of `nanquantile`, or float64 if that has no NaN.
-
-    Examples
-    --------
-    >>> nanstats.group_nanquantile([1, 10, 3, 20], [0, 1, 0, 1], 0.25)
-    array([ 1.5, 12.5])
-    """
-    return call(
-        "group_nanquantile",
-        (a, labels, q, axis, num_labels, method, where, nodata, min_count, fill_value),
+        "group_nanlast",
+        (a, labels, axis, num_labels, dtype, where, nodata, min_count, fill_value),
+        unknown,
     )

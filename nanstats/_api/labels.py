@@ -9,7 +9,7 @@ from nanstats._dispatch import columns, tables, wrappers
 from nanstats._dispatch.library import NUMPY
 from nanstats._rules import dtypes
 from nanstats._rules.limits import MAX_GROUPS_PER_LABEL, MAX_LABEL
-from nanstats._rules.over import Reduce
+from nanstats._rules.over import Ints, Reduce
 from nanstats._rules.plan import Data, Plan
 from nanstats._rules.space import Array
 from nanstats._rules.statistics import MAX
@@ -41,16 +41,20 @@ def _greatest(labels: Array) -> int:
     """Of many labels, NumPy's single thread would take longer than the statistic."""
     if labels.size < _FEWEST_FOR_THREADS:
         return int(labels.max())
-    plan = Plan(MAX, Reduce((0,)), dtypes.selected_dtype(labels.dtype))
+    plan = Plan(MAX, Reduce(tuple(range(labels.ndim))), dtypes.selected_dtype(labels.dtype))
     return int(NUMPY.compute(plan, Data(labels)).result)
 
 
-def groups(given: Any, length: int, num_labels: Any) -> tuple[Array, int]:
-    """The labels as `Data` has them, and the number of groups."""
-    categorical = tables.categorical(given)
+def groups(given: Any, shape: Ints, axes: Ints, num_labels: Any) -> tuple[Array, int]:
+    """The labels as `Data` has them, and the number of groups. They are given for these axes."""
+    categorical, expected = tables.categorical(given), tuple(shape[axis] for axis in axes)
     labels = _whole_numbers(given) if categorical is None else categorical.codes
-    if labels.shape != (length,):
-        raise ValueError(f"labels must have the shape ({length},), not {labels.shape}")
+    if labels.shape != expected:
+        advice = ": axis must name one axis for each of theirs" * (labels.ndim != len(axes))
+        raise ValueError(f"labels must have the shape {expected}, not {labels.shape}{advice}")
+    if len(axes) > 1:
+        labels = labels.transpose(np.argsort(axes))
+    length = labels.size
     greatest = max(_greatest(labels), -1) if length else -1
     if num_labels is not None:
         most = np.iinfo(np.intp).max

@@ -1,6 +1,6 @@
-"""Statistics of moving windows, with bottleneck's signatures."""
+"""Counts, sums, moments and extremes of moving windows, with bottleneck's signatures."""
 
-from typing import Any
+from typing import Any, Never
 
 from numpy.typing import ArrayLike
 
@@ -10,11 +10,12 @@ from nanstats._rules.over import Move
 from nanstats._rules.statistics import (
     ARGMAX,
     ARGMIN,
+    CORR,
     COUNT,
+    COV,
     MAX,
     MEAN,
     MIN,
-    QUANTILE,
     STD,
     SUM,
     VAR,
@@ -24,13 +25,16 @@ from nanstats._rules.statistics import (
 @computes(COUNT, Move)
 def move_count(
     a: ArrayLike,
-    window: int,
+    window: Any,
     min_count: int | None = None,
     axis: int = -1,
     *,
     center: bool = False,
+    times: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """How many values of a moving window are not missing.
 
@@ -39,6 +43,8 @@ def move_count(
     {a}
     {window}
     {center}
+    {times}
+    {rounded}
     {where}
     {nodata}
 
@@ -52,19 +58,24 @@ def move_count(
     >>> nanstats.move_count([1, 5, np.nan, 2, 8], 3, min_count=2)
     array([nan,  2.,  2.,  2.,  2.])
     """
-    return call("move_count", (a, window, min_count, axis, center, where, nodata))
+    return call(
+        "move_count", (a, window, min_count, axis, center, times, dtype, where, nodata), unknown
+    )
 
 
 @computes(SUM, Move)
 def move_sum(
     a: ArrayLike,
-    window: int,
+    window: Any,
     min_count: int | None = None,
     axis: int = -1,
     *,
     center: bool = False,
+    times: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The sum of a moving window, ignoring NaN.
 
@@ -73,6 +84,8 @@ def move_sum(
     {a}
     {window}
     {center}
+    {times}
+    {rounded}
     {where}
     {nodata}
 
@@ -86,19 +99,24 @@ def move_sum(
     >>> nanstats.move_sum([1, 5, np.nan, 2, 8], 3, min_count=2)
     array([nan,  6.,  6.,  7., 10.])
     """
-    return call("move_sum", (a, window, min_count, axis, center, where, nodata))
+    return call(
+        "move_sum", (a, window, min_count, axis, center, times, dtype, where, nodata), unknown
+    )
 
 
 @computes(MEAN, Move)
 def move_mean(
     a: ArrayLike,
-    window: int,
+    window: Any,
     min_count: int | None = None,
     axis: int = -1,
     *,
     center: bool = False,
+    times: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The mean of a moving window, ignoring NaN.
 
@@ -107,6 +125,8 @@ def move_mean(
     {a}
     {window}
     {center}
+    {times}
+    {rounded}
     {where}
     {nodata}
 
@@ -120,20 +140,25 @@ def move_mean(
     >>> nanstats.move_mean([1, 5, np.nan, 2, 8], 3, min_count=2)
     array([nan, 3. , 3. , 3.5, 5. ])
     """
-    return call("move_mean", (a, window, min_count, axis, center, where, nodata))
+    return call(
+        "move_mean", (a, window, min_count, axis, center, times, dtype, where, nodata), unknown
+    )
 
 
 @computes(VAR, Move)
 def move_var(
     a: ArrayLike,
-    window: int,
+    window: Any,
     min_count: int | None = None,
     axis: int = -1,
     ddof: float = 0,
     *,
     center: bool = False,
+    times: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The variance of a moving window, ignoring NaN.
 
@@ -143,6 +168,8 @@ def move_var(
     {window}
     {ddof}
     {center}
+    {times}
+    {rounded}
     {where}
     {nodata}
 
@@ -156,20 +183,25 @@ def move_var(
     >>> nanstats.move_var([1, 5, np.nan, 2, 8], 3, min_count=2)
     array([ nan, 4.  , 4.  , 2.25, 9.  ])
     """
-    return call("move_var", (a, window, min_count, axis, ddof, center, where, nodata))
+    return call(
+        "move_var", (a, window, min_count, axis, ddof, center, times, dtype, where, nodata), unknown
+    )
 
 
 @computes(STD, Move)
 def move_std(
     a: ArrayLike,
-    window: int,
+    window: Any,
     min_count: int | None = None,
     axis: int = -1,
     ddof: float = 0,
     *,
     center: bool = False,
+    times: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The standard deviation of a moving window, ignoring NaN.
 
@@ -179,6 +211,8 @@ def move_std(
     {window}
     {ddof}
     {center}
+    {times}
+    {rounded}
     {where}
     {nodata}
 
@@ -192,19 +226,24 @@ def move_std(
     >>> nanstats.move_std([1, 5, np.nan, 2, 8], 3, min_count=2)
     array([nan, 2. , 2. , 1.5, 3. ])
     """
-    return call("move_std", (a, window, min_count, axis, ddof, center, where, nodata))
+    return call(
+        "move_std", (a, window, min_count, axis, ddof, center, times, dtype, where, nodata), unknown
+    )
 
 
 @computes(MIN, Move)
 def move_min(
     a: ArrayLike,
-    window: int,
+    window: Any,
     min_count: int | None = None,
     axis: int = -1,
     *,
     center: bool = False,
+    times: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The least value of a moving window, ignoring NaN.
 
@@ -213,6 +252,8 @@ def move_min(
     {a}
     {window}
     {center}
+    {times}
+    {rounded}
     {where}
     {nodata}
 
@@ -226,19 +267,24 @@ def move_min(
     >>> nanstats.move_min([1, 5, np.nan, 2, 8], 3, min_count=2)
     array([nan,  1.,  1.,  2.,  2.])
     """
-    return call("move_min", (a, window, min_count, axis, center, where, nodata))
+    return call(
+        "move_min", (a, window, min_count, axis, center, times, dtype, where, nodata), unknown
+    )
 
 
 @computes(MAX, Move)
 def move_max(
     a: ArrayLike,
-    window: int,
+    window: Any,
     min_count: int | None = None,
     axis: int = -1,
     *,
     center: bool = False,
+    times: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The greatest value of a moving window, ignoring NaN.
 
@@ -247,6 +293,8 @@ def move_max(
     {a}
     {window}
     {center}
+    {times}
+    {rounded}
     {where}
     {nodata}
 
@@ -260,19 +308,24 @@ def move_max(
     >>> nanstats.move_max([1, 5, np.nan, 2, 8], 3, min_count=2)
     array([nan,  5.,  5.,  5.,  8.])
     """
-    return call("move_max", (a, window, min_count, axis, center, where, nodata))
+    return call(
+        "move_max", (a, window, min_count, axis, center, times, dtype, where, nodata), unknown
+    )
 
 
 @computes(ARGMIN, Move)
 def move_argmin(
     a: ArrayLike,
-    window: int,
+    window: Any,
     min_count: int | None = None,
     axis: int = -1,
     *,
     center: bool = False,
+    times: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """How far back the least value of a moving window lies, ignoring NaN.
 
@@ -281,6 +334,8 @@ def move_argmin(
     {a}
     {window}
     {center}
+    {times}
+    {rounded}
     {where}
     {nodata}
 
@@ -295,19 +350,24 @@ def move_argmin(
     >>> nanstats.move_argmin([1, 5, np.nan, 2, 8], 3, min_count=2)
     array([nan,  1.,  2.,  0.,  1.])
     """
-    return call("move_argmin", (a, window, min_count, axis, center, where, nodata))
+    return call(
+        "move_argmin", (a, window, min_count, axis, center, times, dtype, where, nodata), unknown
+    )
 
 
 @computes(ARGMAX, Move)
 def move_argmax(
     a: ArrayLike,
-    window: int,
+    window: Any,
     min_count: int | None = None,
     axis: int = -1,
     *,
     center: bool = False,
+    times: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """How far back the greatest value of a moving window lies, ignoring NaN.
 
@@ -316,6 +376,8 @@ def move_argmax(
     {a}
     {window}
     {center}
+    {times}
+    {rounded}
     {where}
     {nodata}
 
@@ -330,27 +392,38 @@ def move_argmax(
     >>> nanstats.move_argmax([1, 5, np.nan, 2, 8], 3, min_count=2)
     array([nan,  0.,  1.,  2.,  0.])
     """
-    return call("move_argmax", (a, window, min_count, axis, center, where, nodata))
+    return call(
+        "move_argmax", (a, window, min_count, axis, center, times, dtype, where, nodata), unknown
+    )
 
 
-@computes(QUANTILE, Move)
-def move_median(
+@computes(COV, Move)
+def move_cov(
     a: ArrayLike,
-    window: int,
+    b: ArrayLike,
+    window: Any,
     min_count: int | None = None,
     axis: int = -1,
+    ddof: float = 0,
     *,
     center: bool = False,
+    times: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
-    """The median of a moving window, ignoring NaN.
+    """The covariance of two series in a moving window, ignoring NaN.
 
     Parameters
     ----------
     {a}
+    {b}
     {window}
+    {ddof}
     {center}
+    {times}
+    {rounded}
     {where}
     {nodata}
 
@@ -361,48 +434,54 @@ def move_median(
 
     Examples
     --------
-    >>> nanstats.move_median([1, 5, np.nan, 2, 8], 3, min_count=2)
-    array([nan, 3. , 3. , 3.5, 5. ])
+    >>> nanstats.move_cov([1, 5, np.nan, 2, 8], [2, 4, 6, 0, 1], 3, min_count=2)
+    array([nan, 2. , 2. , 3. , 1.5])
     """
-    return call("move_median", (a, window, min_count, axis, center, where, nodata))
+    return call(
+        "move_cov",
+        (a, b, window, min_count, axis, ddof, center, times, dtype, where, nodata),
+        unknown,
+    )
 
 
-@computes(QUANTILE, Move)
-def move_quantile(
+@computes(CORR, Move)
+def move_corr(
     a: ArrayLike,
-    q: ArrayLike,
-    window: int,
+    b: ArrayLike,
+    window: Any,
     min_count: int | None = None,
     axis: int = -1,
     *,
     center: bool = False,
-    method: str = "linear",
+    times: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
-    """Quantiles of a moving window, ignoring NaN.
+    """Pearson's correlation of two series in a moving window, ignoring NaN.
 
     Parameters
     ----------
     {a}
-    q : array_like of float
-        From 0 to 1, in at most two dimensions.
+    {b}
     {window}
     {center}
-    {method}
+    {times}
+    {rounded}
     {where}
     {nodata}
 
     Returns
     -------
     array
-        The axes of `q`, then those of `a`. The dtype is that of `nanquantile`, or
-        float64 if that has no NaN.
+        Of the shape of `a`, from -1 to 1. It is NaN where either series is constant.
 
     Examples
     --------
-    >>> nanstats.move_quantile([1, 5, 3, 2, 8], [0, 1], 3, center=True)
-    array([[nan,  1.,  2.,  2., nan],
-           [nan,  5.,  5.,  8., nan]])
+    >>> nanstats.move_corr([1, 5, np.nan, 2, 8], [2, 4, 6, 0, 0], 3, min_count=2)
+    array([nan,  1.,  1.,  1., nan])
     """
-    return call("move_quantile", (a, q, window, min_count, axis, center, method, where, nodata))
+    return call(
+        "move_corr", (a, b, window, min_count, axis, center, times, dtype, where, nodata), unknown
+    )

@@ -1,6 +1,6 @@
 """Medians, quantiles and percentiles."""
 
-from typing import Any
+from typing import Any, Never
 
 from numpy.typing import ArrayLike
 
@@ -20,10 +20,12 @@ def nanmedian(
     overwrite_input: bool = False,
     keepdims: bool = False,
     *,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The median along the given axes, ignoring NaN and NaT.
 
@@ -34,6 +36,7 @@ def nanmedian(
     {out}
     {overwrite_input}
     {keepdims}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -51,7 +54,9 @@ def nanmedian(
     np.float64(8.0)
     """
     return call(
-        "nanmedian", (a, axis, out, overwrite_input, keepdims, where, nodata, min_count, fill_value)
+        "nanmedian",
+        (a, axis, out, overwrite_input, keepdims, dtype, where, nodata, min_count, fill_value),
+        unknown,
     )
 
 
@@ -63,10 +68,12 @@ def median(
     overwrite_input: bool = False,
     keepdims: bool = False,
     *,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The median along the given axes, NaN for a slice that holds a NaN.
 
@@ -77,6 +84,7 @@ def median(
     {out}
     {overwrite_input}
     {keepdims}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -93,7 +101,9 @@ def median(
     np.float64(2.0)
     """
     return call(
-        "median", (a, axis, out, overwrite_input, keepdims, where, nodata, min_count, fill_value)
+        "median",
+        (a, axis, out, overwrite_input, keepdims, dtype, where, nodata, min_count, fill_value),
+        unknown,
     )
 
 
@@ -108,10 +118,12 @@ def nanquantile(
     keepdims: bool = False,
     *,
     weights: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """Quantiles along the given axes, ignoring NaN and NaT.
 
@@ -126,6 +138,7 @@ def nanquantile(
     {method}
     {keepdims}
     {weights}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -152,11 +165,13 @@ def nanquantile(
             method,
             keepdims,
             weights,
+            dtype,
             where,
             nodata,
             min_count,
             fill_value,
         ),
+        unknown,
     )
 
 
@@ -171,10 +186,12 @@ def quantile(
     keepdims: bool = False,
     *,
     weights: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """Quantiles along the given axes, NaN for a slice that holds a NaN.
 
@@ -189,6 +206,7 @@ def quantile(
     {method}
     {keepdims}
     {weights}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -213,11 +231,13 @@ def quantile(
             method,
             keepdims,
             weights,
+            dtype,
             where,
             nodata,
             min_count,
             fill_value,
         ),
+        unknown,
     )
 
 
@@ -232,10 +252,12 @@ def nanpercentile(
     keepdims: bool = False,
     *,
     weights: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """Percentiles along the given axes, ignoring NaN and NaT.
 
@@ -250,6 +272,7 @@ def nanpercentile(
     {method}
     {keepdims}
     {weights}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -276,11 +299,13 @@ def nanpercentile(
             method,
             keepdims,
             weights,
+            dtype,
             where,
             nodata,
             min_count,
             fill_value,
         ),
+        unknown,
     )
 
 
@@ -295,10 +320,12 @@ def percentile(
     keepdims: bool = False,
     *,
     weights: ArrayLike | None = None,
+    dtype: Any = None,
     where: ArrayLike = True,
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """Percentiles along the given axes, NaN for a slice that holds a NaN.
 
@@ -313,6 +340,7 @@ def percentile(
     {method}
     {keepdims}
     {weights}
+    {rounded}
     {where}
     {nodata}
     {too few}
@@ -337,9 +365,11 @@ def percentile(
             method,
             keepdims,
             weights,
+            dtype,
             where,
             nodata,
             min_count,
             fill_value,
         ),
+        unknown,
     )

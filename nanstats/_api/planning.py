@@ -3,12 +3,13 @@ a kernel needs for a million values."""
 
 import datetime
 import math
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from nanstats._api import shapes, validate
+from nanstats._api import result_dtypes, shapes, validate
 from nanstats._dispatch import wrappers
 from nanstats._dispatch.library import Library
 from nanstats._dispatch.operation import ROLES, Arguments, Role, has_role
@@ -16,10 +17,10 @@ from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType, WeakNumbers
 from nanstats._rules.methods import METHODS, Method
-from nanstats._rules.over import Group, Over, Reduce, Windows
-from nanstats._rules.plan import STD_PER_MAD, Clipping, Plan, Quantiles, dtype_for_windows
+from nanstats._rules.over import AnyWindows, Group, Over, Pairs, Reduce, Scan, Series
+from nanstats._rules.plan import STD_PER_MAD, Clipping, Plan, Quantiles
 from nanstats._rules.space import Array
-from nanstats._rules.statistics import QUANTILE, Accumulator, Empty, Output, Statistic
+from nanstats._rules.statistics import ARGQUANTILE, QUANTILE, Empty, Statistic
 
 if TYPE_CHECKING:
     from nanstats._api.statistical import Statistical
@@ -131,44 +132,6 @@ def _ddof(arguments: Arguments) -> float:
     return float(ddof)
 
 
-def _check_dtype(library: Library, statistic: Statistic, over: Over, values: DType) -> None:
-    kind = dtypes.kind(values)
-    if kind == "?":
-        raise TypeError(f"the dtype {values} is not supported")
-    if values.names:
-        raise TypeError(f"a has the fields {values.names}: pass one of them, or stack them")
-    if not isinstance(over, Reduce) and kind not in "biufcmMO":
-        raise TypeError(f"a must be an array of numbers or times, not of {values}")
-    if kind not in statistic.kinds and statistic.accumulator is None:
-        raise TypeError(f"a must be an array of real numbers, not of {values}")
-    if kind not in statistic.kinds:
-        raise TypeError(f"values of dtype {values} have no {statistic.name}")
-    if kind == "c" and library.xp is not np and statistic.accumulator is Accumulator.EXTREME:
-        raise TypeError(f"complex arrays of {library.name} have no {statistic.name}")
-
-
-def _result_dtype(
-    library: Library, statistic: Statistic, values: DType, arguments: Arguments
-) -> DType:
-    dtype, asked, out = statistic.result_dtype(values), arguments.get("dtype"), arguments["out"]
-    asked = None if asked is None else library.numpy_dtype(asked)
-    stored_as: Any = library.dtype_of(out) if hasattr(out, "dtype") else None
-    divides = statistic.output in (Output.MEAN, Output.VARIANCE, Output.DEVIATION)
-    if divides and dtypes.kind(values) in "fc":
-        for name, one in ("dtype", asked), ("out", stored_as):
-            if one is not None and dtypes.kind(one) not in "fc":
-                raise TypeError(f"If a is inexact, then {name} must be inexact")
-    if values.kind == "M" and asked is not None and asked.kind != "M":
-        raise TypeError(f"a mean of datetimes cannot have the dtype {asked}")
-    if asked is not None:
-        return dtypes.selected_dtype(asked)
-    # A result must not overflow, or lose part of a tick, on its way into a wider `out`.
-    is_alike = stored_as is not None and dtypes.kind(dtype) == dtypes.kind(stored_as) in "fmM"
-    if is_alike and (divides or statistic.output is Output.TOTAL):
-        return np.promote_types(dtype, stored_as)
-    return dtype
-
-
 def _needs_report(
     plan: Plan, source: Unwrapped, values: DType, has_where: bool, has_nodata: bool
 ) -> bool:
@@ -207,23 +170,41 @@ def _scalars(
     return Scalars(nodata, initial, constant, fill_value)
 
 
-def _asked_count(statistic: Statistic, over: Over, arguments: Arguments) -> int | None:
-    if isinstance(over, Windows):
+def _asked_count(
+    statistic: Statistic, over: Over, dtype: DType, arguments: Arguments
+) -> int | None:
+    if isinstance(over, AnyWindows | Series | Pairs):
         return None
     if arguments.get("min_count") is not None:
         return validate.integer(arguments["min_count"], "min_count", 0)
     if arguments.get("fill_value") is not None:
         return int(given(arguments.get("initial")) is None)
-    # Groups give no warnings, but a position has nothing that could stand for none.
-    return 1 if isinstance(over, Group) and statistic.empty is Empty.ERROR else None
+    # Groups give no warnings, but an integer has nothing that could stand for none.
+    is_unmarked = statistic.empty in (Empty.MISSING, Empty.ERROR) and not dtypes.has_nan(dtype)
+    return 1 if isinstance(over, Group) and is_unmarked else None
 
 
-def _dtype_for_groups(statistic: Statistic, natural: DType, fill_value: Any) -> DType:
-    """Any group may be empty, so integers become floats unless an integer is to mark that."""
-    if dtypes.has_nan(natural) or statistic.empty is not Empty.MISSING:
-        return natural
-    is_marked = fill_value is not None and wrappers.unwrap(fill_value).values.dtype.kind in "biu"
-    return natural if is_marked else np.dtype(np.float64)
+def _needs_counting(plan: Plan, source: Unwrapped, has_where: bool, has_nodata: bool) -> bool:
+    """For integers from windows or a fill: whether a backend may leave some gap unmarked."""
+    if dtypes.has_nan(plan.dtype) or not plan.fills_empty:
+        return False
+    if source.mask is not None:
+        return True
+    if has_nodata:
+        return plan.statistic.empty is not Empty.MISSING
+    return has_where or plan.min_count > 1
+
+
+def _with_marker(plan: Plan, scalars: Scalars) -> tuple[Plan, Scalars]:
+    """For a result that is rounded to integers. Until then, NaN stands for the fill value."""
+    if scalars.fill_value is not None:
+        filled = scalars._replace(fill_value=dtypes.nan_of(plan.dtype))
+        return plan._replace(marker=scalars.fill_value.item()), filled
+    if scalars.nodata is not None and plan.marks_with_nodata:
+        with suppress(ValueError):  # It is not needed unless a result is missing.
+            marker = validate.scalar(scalars.nodata[()], plan.rounded_to, "nodata")
+            return plan._replace(marker=marker.item()), scalars
+    return plan, scalars
 
 
 def _plan(
@@ -236,44 +217,57 @@ def _plan(
     statistic, out = operation.statistic, arguments["out"]
     shape, values = tuple(source.values.shape), library.dtype_of(source.values)
     over = shapes.READERS[operation.over](arguments, shape)
-    _check_dtype(library, statistic, over, values)
-    if statistic is QUANTILE:
+    result_dtypes.check(library, statistic, over, values)
+    quantiles, of_quantiles = Quantiles(), None
+    if statistic in (QUANTILE, ARGQUANTILE):
         length = math.prod(shape[axis] for axis in over.axes)
-        quantiles, dtype = _quantiles(arguments, operation.q_scale, values, length)
-    else:
-        quantiles, dtype = Quantiles(), _result_dtype(library, statistic, values, arguments)
-    if isinstance(over, Reduce):
-        if isinstance(source.like, np.matrix) and len(over.axes) == 1 and not quantiles.shape:
-            over = Reduce(over.axes, keepdims=True)
-    elif isinstance(over, Windows):
-        dtype = dtype_for_windows(over, values, dtype)
-    else:
-        dtype = _dtype_for_groups(statistic, dtype, arguments.get("fill_value"))
-    scalars = _scalars(statistic, arguments, source, values, dtype)
+        quantiles, of_quantiles = _quantiles(arguments, operation.q_scale, values, length)
+    if statistic is ARGQUANTILE:
+        of_quantiles = None
+        if METHODS[arguments["method"]].interpolates:
+            raise ValueError(
+                f"method={arguments['method']!r} may give a result between two values, which has "
+                "no position: use one that picks a value, such as 'lower' or 'nearest'"
+            )
+    dtype, rounded_to = result_dtypes.choose(
+        library, statistic, over, values, quantiles, of_quantiles, arguments
+    )
+    is_matrix = isinstance(source.like, np.matrix) and not quantiles.shape
+    if isinstance(over, Reduce) and is_matrix and len(over.axes) == 1:
+        over = Reduce(over.axes, keepdims=True)
+    final = dtype if rounded_to is None else rounded_to
+    scalars = _scalars(statistic, arguments, source, values, final)
     if scalars.nodata is not None and scalars.nodata != scalars.nodata:
         scalars = scalars._replace(nodata=None)
     elif not operation.skips_nan:
         quantiles = quantiles._replace(skips_nan=False)
+    is_weak = statistic is QUANTILE and arguments.get("dtype") is None
     plan = Plan(
         statistic,
         over,
         dtype,
-        stored_as=dtypes.shown_dtype(dtype, values, arguments.get("q")),
+        stored_as=dtypes.shown_dtype(final, values, arguments.get("q") if is_weak else None),
         quantiles=quantiles,
         clipping=_clipping(arguments) if "sigma" in arguments else Clipping(),
         ddof=_ddof(arguments),
         has_center=given(arguments.get("mean")) is not None,
         scale=_scale(arguments.get("scale", 1)),
-        asked_count=_asked_count(statistic, over, arguments),
+        asked_count=_asked_count(statistic, over, dtype, arguments),
+        rounded_to=rounded_to,
     )
+    has_nodata = scalars.nodata is not None
+    if isinstance(over, AnyWindows | Scan) and _needs_counting(plan, source, has_where, has_nodata):
+        plan = plan._replace(asked_count=1)
+    if rounded_to is not None and rounded_to.kind in "iu":
+        plan, scalars = _with_marker(plan, scalars)
     if out is not None:
         # Of NumPy's functions, only `quantile` and `percentile` refuse to truncate into it.
         is_strict = "q" in arguments and not operation.skips_nan and quantiles.method.interpolates
-        stored_as = validate.out(library, out, plan.result_shape(shape), dtype, is_strict)
+        stored_as = validate.out(library, out, plan.result_shape(shape), final, is_strict)
         plan = plan._replace(stored_as=stored_as)
     complains = statistic.empty in (Empty.MISSING, Empty.ERROR) and not statistic.keeps_shape
     if complains and isinstance(over, Reduce) and plan.asked_count is None:
-        needs_report = _needs_report(plan, source, values, has_where, scalars.nodata is not None)
+        needs_report = _needs_report(plan, source, values, has_where, has_nodata)
         plan = plan._replace(reports_empty=library.warns or needs_report)
     return plan, scalars
 
@@ -287,6 +281,8 @@ def _as_key(x: Any) -> Any:
     is_array = type(x) is np.ndarray or isinstance(x, np.generic)
     if is_array and x.dtype.kind in "biufmM" and x.size <= _MAX_KEY_ITEMS:
         return x.dtype, x.shape, x.tobytes()
+    if isinstance(x, (type, np.dtype)):
+        return type(x), x
     raise TypeError
 
 
@@ -307,7 +303,14 @@ def planned(
         ]
     except TypeError:
         return _plan(operation, library, arguments, source, has_where)
-    forms = values.shape, values.dtype, type(source.like), has_where, len(options)
+    forms = (
+        values.shape,
+        values.dtype,
+        type(source.like),
+        source.mask is None,
+        has_where,
+        len(options),
+    )
     key = operation, library, *forms, *options, *(() if out is None else (out.shape, out.dtype))
     if (found := _plans.get(key)) is None:
         if len(_plans) >= _MAX_PLANS:

@@ -1,6 +1,6 @@
 """The median absolute deviation, and sigma clipping."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Never
 
 from numpy.typing import ArrayLike
 
@@ -28,6 +28,7 @@ def nanmad(
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The median of the distances from the median, along the given axes, ignoring NaN.
 
@@ -35,8 +36,7 @@ def nanmad(
     ----------
     {a}
     {axis}
-    scale : float or 'normal', optional
-        What the result is divided by. With 'normal' it estimates a standard deviation.
+    {scale}
     {keepdims}
     {where}
     {nodata}
@@ -51,7 +51,7 @@ def nanmad(
     >>> nanstats.nanmad([1, 2, np.nan, 4, 100, 5])
     np.float64(2.0)
     """
-    return call("nanmad", (a, axis, scale, keepdims, where, nodata, min_count, fill_value))
+    return call("nanmad", (a, axis, scale, keepdims, where, nodata, min_count, fill_value), unknown)
 
 
 @computes(CLIPPED_STATS, Reduce)
@@ -69,6 +69,7 @@ def sigma_clipped_stats(
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> ClippedStats:
     """The mean, median and standard deviation of what `sigma_clip` keeps.
 
@@ -110,6 +111,7 @@ def sigma_clipped_stats(
                 min_count,
                 fill_value,
             ),
+            unknown,
         )
     )
 
@@ -127,6 +129,7 @@ def sigma_clip(
     keepdims: bool = False,
     where: ArrayLike = True,
     nodata: Any = None,
+    **unknown: Never,
 ) -> Any:
     """A copy of `a` with its outliers, infinities and missing values set to NaN.
 
@@ -155,4 +158,5 @@ def sigma_clip(
     return call(
         "sigma_clip",
         (a, axis, sigma, sigma_lower, sigma_upper, maxiters, stdfunc, keepdims, where, nodata),
+        unknown,
     )

@@ -2,19 +2,35 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from nanstats._api import labels, validate
+from nanstats._api import labels, times, validate
 from nanstats._dispatch.operation import Arguments
 from nanstats._rules.limits import MAX_BOX
-from nanstats._rules.over import Filter, Group, Ints, Move, Over, Reduce
+from nanstats._rules.over import (
+    BackScan,
+    Decay,
+    Filter,
+    Group,
+    Ints,
+    Move,
+    Over,
+    Pairs,
+    Period,
+    Rank,
+    Reduce,
+    Scan,
+)
 from nanstats._rules.plan import Data
 from nanstats._rules.space import Array
 
 _MODES = {name: name for name in ("reflect", "constant", "nearest", "mirror", "wrap")}
 _MODES |= {"grid-mirror": "reflect", "grid-constant": "constant", "grid-wrap": "wrap"}
+_TIES = ("average", "min", "max", "dense", "ordinal")
 
 
 def _reduce(arguments: Arguments, shape: Ints) -> Over:
@@ -22,8 +38,21 @@ def _reduce(arguments: Arguments, shape: Ints) -> Over:
     return Reduce(validate.axes(arguments["axis"], len(shape)), keepdims)
 
 
+def with_times_read(arguments: Arguments, shape: Ints) -> tuple[Array, Arguments, Any]:
+    """The times as a backend takes them, the arguments with `reaches`, and the window in ticks."""
+    length = shape[validate.axis(arguments["axis"], len(shape))]
+    ticks, duration = times.read(arguments["times"], arguments["window"], length)
+    reaches = times.reaches(ticks, duration, bool(arguments["center"]))
+    return ticks, arguments | {"window": None, "reaches": reaches}, duration
+
+
 def _move(arguments: Arguments, shape: Ints) -> Over:
     axis = validate.axis(arguments["axis"], len(shape))
+    if "reaches" in arguments:
+        min_count = 1 if arguments["min_count"] is None else arguments["min_count"]
+        min_count = min(validate.integer(min_count, "min_count", 0), shape[axis] + 1)
+        back, ahead = arguments["reaches"]
+        return Period((axis,), back, ahead, min_count)
     window = validate.integer(arguments["window"], "window", 1)
     min_count = window if arguments["min_count"] is None else arguments["min_count"]
     min_count = validate.integer(min_count, "min_count", 0, window)
@@ -65,24 +94,70 @@ def _filter(arguments: Arguments, shape: Ints) -> Over:
     return Filter(axes, sizes, before, 1, _MODES[mode])
 
 
+def _grouped_axes(axis: Any, ndim: int) -> Ints:
+    is_one = axis is not None and not isinstance(axis, (tuple, list))
+    if not (axes := (validate.axis(axis, ndim),) if is_one else validate.axes(axis, ndim)):
+        raise ValueError("groups need at least one axis")
+    return axes
+
+
 def with_groups_counted(arguments: Arguments, shape: Ints) -> tuple[Array, Arguments]:
     """The labels as a backend takes them, and the arguments with `num_labels` known."""
-    length = shape[validate.axis(arguments["axis"], len(shape))]
-    codes, count = labels.groups(arguments["labels"], length, arguments["num_labels"])
+    axes = _grouped_axes(arguments["axis"], len(shape))
+    codes, count = labels.groups(arguments["labels"], shape, axes, arguments["num_labels"])
     return codes, arguments | {"num_labels": count}
 
 
-def has_traced_labels(arguments: Arguments) -> bool:
-    return getattr(arguments.get("labels"), "strides", None) == (0,)
+def is_traced(x: Any) -> bool:
+    """Whether it is the stand-in of an array whose values are not known yet."""
+    return not any(getattr(x, "strides", [True]))
 
 
 def refuse_traced_labels(arguments: Arguments) -> None:
-    if has_traced_labels(arguments) and arguments["num_labels"] is None:
+    if is_traced(arguments.get("labels")) and arguments["num_labels"] is None:
         raise ValueError("num_labels must be given if the labels are traced")
 
 
 def _group(arguments: Arguments, shape: Ints) -> Over:
-    return Group((validate.axis(arguments["axis"], len(shape)),), arguments["num_labels"])
+    axes = _grouped_axes(arguments["axis"], len(shape))
+    return Group(tuple(sorted(axes)), arguments["num_labels"])
+
+
+def _axis_or_all(axis: Any, ndim: int) -> Ints:
+    if axis is None or not ndim:  # As in NumPy, a single number counts as a series of one.
+        validate.axis(0 if axis is None else axis, 1)
+        return tuple(range(ndim))
+    return (validate.axis(axis, ndim),)
+
+
+def _scan(kind: type[Scan], arguments: Arguments, shape: Ints) -> Over:
+    if "limit" not in arguments:
+        return kind(_axis_or_all(arguments["axis"], len(shape)))
+    axes, limit = (validate.axis(arguments["axis"], len(shape)),), arguments["limit"]
+    return kind(
+        axes, math.inf if limit is None else min(validate.integer(limit, "limit", 0), 2**63)
+    )
+
+
+def _decay(arguments: Arguments, shape: Ints) -> Over:
+    axes, min_weight = (validate.axis(arguments["axis"], len(shape)),), arguments["min_weight"]
+    if not isinstance(min_weight, Real) or not float(min_weight) >= 0:
+        raise ValueError(f"min_weight must be a number that is not negative, not {min_weight!r}")
+    return Decay(axes, alpha=arguments["single_alpha"], min_weight=float(min_weight))
+
+
+def _rank(arguments: Arguments, shape: Ints) -> Over:
+    if not isinstance(method := arguments["method"], str) or method not in _TIES:
+        raise ValueError(f"method must be one of {', '.join(map(repr, _TIES))}, not {method!r}")
+    return Rank(_axis_or_all(arguments["axis"], len(shape)), method, bool(arguments["pct"]))
+
+
+def _pairs(arguments: Arguments, shape: Ints) -> Over:
+    if len(shape) < 2:
+        raise ValueError(f"a must have an axis of series and one of values, not the shape {shape}")
+    min_count = 1 if arguments["min_count"] is None else arguments["min_count"]
+    axis = validate.axis(arguments["axis"], len(shape))
+    return Pairs((axis,), min(validate.integer(min_count, "min_count", 0), 2**53))
 
 
 READERS: dict[type[Over], Callable[[Arguments, Ints], Over]] = {
@@ -90,21 +165,33 @@ READERS: dict[type[Over], Callable[[Arguments, Ints], Over]] = {
     Move: _move,
     Filter: _filter,
     Group: _group,
+    Scan: partial(_scan, Scan),
+    BackScan: partial(_scan, BackScan),
+    Decay: _decay,
+    Rank: _rank,
+    Pairs: _pairs,
 }
 
 
-def for_blocks(arguments: Arguments, over: Over, data: Data) -> Arguments:
-    """With what was learnt of the whole array, for calls on its blocks."""
+def as_read(arguments: Arguments, over: Over, data: Data) -> Arguments:
+    """Labels and times as they were read, for calls that a graph makes later."""
     if isinstance(over, Group):
-        return arguments | {"labels": np.array(data.labels), "num_labels": over.count}
-    return arguments | {"is_block": True}
+        return {"labels": data.labels, "num_labels": over.count, "axis": over.axes}
+    if isinstance(over, Period):
+        return {"times": data.times, "window": with_times_read(arguments, data.values.shape)[2]}
+    return {}
 
 
-def with_batch_axis(over: type[Over], arguments: Arguments, ndim: int) -> Arguments:
+def with_batch_axis(over: type[Over], arguments: Arguments, ndim: int) -> Arguments | None:
     """For an array that has a first axis before the `ndim` that the arguments refer to."""
+    axis = arguments.get("axis")
     if over is Filter:
         return arguments | {"size": [1, *_box(arguments["size"], ndim)]}
-    if over is not Reduce:
-        return arguments | {"axis": validate.axis(arguments["axis"], ndim) + 1}
-    axes = tuple(axis + 1 for axis in validate.axes(arguments["axis"], ndim))
-    return {"is_flat": arguments["axis"] is None} | arguments | {"axis": axes}
+    if over is Group:
+        return arguments | {"axis": tuple(one + 1 for one in _grouped_axes(axis, ndim))}
+    if over is Reduce:
+        axes = tuple(one + 1 for one in validate.axes(axis, ndim))
+        return {"is_flat": axis is None} | arguments | {"axis": axes}
+    if axis is None or ndim < 1 + (over is Pairs):
+        return None
+    return arguments | {"axis": validate.axis(axis, ndim) + 1}

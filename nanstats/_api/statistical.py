@@ -1,12 +1,13 @@
 """The one operation of every statistic in every shape: plan, execute, wrap."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from nanstats import _autodiff
-from nanstats._api import planning, shapes, validate, wrap
+from nanstats._api import paired, planning, shapes, validate, wrap
 from nanstats._api.docs import documented
 from nanstats._dispatch import tables, wrappers
 from nanstats._dispatch.library import NUMPY, Library
@@ -15,7 +16,7 @@ from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules.backend import Shortcut
 from nanstats._rules.frames import stacked
 from nanstats._rules.messages import refuse_no_values
-from nanstats._rules.over import Group, Over, Reduce
+from nanstats._rules.over import Over, Pairs, Reduce
 from nanstats._rules.plan import Data, Outcome, Plan
 from nanstats._rules.space import AnyArray
 from nanstats._rules.statistics import Measure, Output, Statistic
@@ -28,6 +29,8 @@ class Call(NamedTuple):
     data: Data
     source: Unwrapped
     """What dresses the result."""
+    second: Unwrapped | None = None
+    """The other series of a covariance."""
 
 
 def _masked_where(source: Unwrapped, center: Unwrapped) -> Unwrapped:
@@ -45,6 +48,7 @@ class Statistical(Operation):
         self.statistic, self.over = statistic, over
         self.skips_nan, self.q_scale = skips_nan, q_scale
         self.needs_shape = over is not Reduce
+        self.is_by_series = over is not Pairs
         self.is_discrete = statistic.measures == (Measure.NUMBER,)
         self.needs_order = statistic.output is not Output.COUNT
         self.result_count = len(statistic.measures)
@@ -82,9 +86,18 @@ class Statistical(Operation):
         source = self._source(library, arguments)
         values, shape = source.values, tuple(source.values.shape)
         where = validate.where(library, arguments["where"], shape)
-        labels = weights = center = None
+        labels = times = weights = center = second = beside = None
         if "labels" in arguments:
             labels, arguments = shapes.with_groups_counted(arguments, shape)
+        if arguments.get("times") is not None:
+            times, arguments, _ = shapes.with_times_read(arguments, shape)
+        if "alpha" in arguments:
+            alpha, beside = paired.alphas(library, arguments, shape)
+            arguments = arguments | {"single_alpha": alpha}
+        if "b" in arguments:
+            second, where = paired.second_series(library, arguments, source, where)
+            beside, source = second.values, _masked_where(source, second)
+            arguments = arguments | {"paired_dtype": library.dtype_of(beside)}
         if (mean := planning.given(arguments.get("mean"))) is not None:
             given = library.unwrap(wrappers.magnitude(mean, source.unit))
             center, where = validate.center(library, given, where, shape)
@@ -95,25 +108,26 @@ class Statistical(Operation):
             all_count = not (plan.quantiles.skips_nan or has_gaps)
             options = arguments["method"], shape, arguments["axis"], all_count
             weights = validate.weights(library, arguments["weights"], *options)
-        return Call(
-            plan, Data(values, where, source.mask, weights, center, labels, *scalars), source
-        )
+        arrays = values, where, source.mask, weights, center, beside, labels, times, None
+        return Call(plan, Data(*arrays, *scalars), source, second)
 
     def _checked(self, library: Library, arguments: Arguments) -> Call:
         """Of a whole array. A block of one may have no values."""
-        plan, data, _ = call = self.prepare(library, arguments)
+        plan, data, *_ = call = self.prepare(library, arguments)
         if self.over is Reduce and 0 in map(data.values.shape.__getitem__, plan.over.axes):
             refuse_no_values(plan, data)
         return call
 
     def wrap(self, library: Library, arguments: Arguments, call: Call, outcome: Outcome) -> Any:
-        plan, data, source = call
+        plan, data, source, second = call
         measures = self.statistic.measures if source.unit is None else self.measures(arguments)
+        if second is not None and measures == (Measure.COVARIANCE,):
+            source, measures = wrappers.for_covariance(source, second), (Measure.LEVEL,)
         return wrap.results(library, plan, data, source, outcome, measures, arguments["out"])
 
     def run(self, library: Library, arguments: Arguments) -> Any:
         call = self._checked(library, arguments)
-        plan, data, _ = call
+        plan, data, *_ = call
         outcome = library.compute(plan, data)
         is_counted = plan.statistic.accumulator is not None and outcome.is_empty is not None
         if plan.asked_count is not None and not is_counted:
@@ -131,17 +145,20 @@ class Statistical(Operation):
         return self._specs(self._checked(NUMPY, arguments), sizes)
 
     def settle(self, arguments: Arguments) -> Arguments:
-        plan, data, _ = self._checked(NUMPY, arguments)
-        settled = {"scale": plan.scale} if "scale" in arguments else {}
-        if isinstance(plan.over, Group) and not shapes.has_traced_labels(arguments):
-            return settled | {"labels": data.labels, "num_labels": plan.over.count}
-        return settled
+        plan, data, *_ = self._checked(NUMPY, arguments)
+        settled = shapes.as_read(arguments, plan.over, data)
+        if shapes.is_traced(arguments.get("labels")):
+            settled = {"axis": validate.axes(arguments["axis"], data.values.ndim)}
+        if shapes.is_traced(arguments.get("times")):
+            del settled["times"]
+        return settled | ({"scale": plan.scale} if "scale" in arguments else {})
 
     def build_graph(self, arguments: Arguments, stand_ins: Arguments) -> Any:
         from nanstats._dask import graphs, slices
 
         call = self._checked(NUMPY, stand_ins)
-        arguments = shapes.for_blocks(arguments, call.plan.over, call.data)
+        read = shapes.as_read(stand_ins, call.plan.over, call.data)
+        arguments = arguments | deepcopy(read) | {"is_block": True}
         empty = np.empty(0, call.data.values.dtype)
         scalars = Data(empty, nodata=call.data.nodata, initial=call.data.initial)
         return graphs.build(slices.LazyCall(self, arguments, call.plan, scalars, self._specs(call)))
@@ -150,20 +167,28 @@ class Statistical(Operation):
         if batched - {"where"} != {"a"} or arguments.get("weights") is not None:
             return None
         a, where = arguments["a"], arguments["where"]
-        if np.ndim(where) - ("where" in batched) >= a.ndim:  # It does not fit, and a loop says so.
-            return None
+        axes_of = {name: np.ndim(arguments[name]) for name in ("b", "alpha") if name in arguments}
+        if max([np.ndim(where) - ("where" in batched), *axes_of.values()]) >= a.ndim:
+            return None  # It does not fit, and a loop says so.
         if "where" in batched:
             where = where[(slice(None), *[None] * (a.ndim - where.ndim))]
         widened = shapes.with_batch_axis(self.over, arguments, a.ndim - 1)
+        if widened is None:
+            return None
         return widened | {"where": where}, np.ndim(arguments.get("q", 0))
 
     def vjp(
         self, library: Library, arguments: Arguments, name: str, cotangents: list[AnyArray]
     ) -> AnyArray:
-        plan, data, source = self._checked(library, arguments)
+        plan, data, source, _ = self._checked(library, arguments)
         if source.has_nulls and not plan.quantiles.skips_nan:
             data = data._replace(values=source.with_nan(), mask=None)
-        return _autodiff.gradient(library, plan, stacked(data), cotangents[0])
+        if name == "a":
+            return _autodiff.gradient(library, plan, stacked(data), cotangents)
+        b = library.unwrap(arguments[name]).values
+        shape = paired.shape_beside(tuple(b.shape), tuple(data.values.shape), arguments["axis"])
+        found = _autodiff.gradient_of_second(library, plan, stacked(data), cotangents, shape)
+        return library.xp.reshape(found, b.shape)
 
 
 def computes(

@@ -1,6 +1,6 @@
-"""Sums, moments, extremes and counts that skip missing values."""
+"""Sums, products and moments that skip missing values."""
 
-from typing import Any
+from typing import Any, Never
 
 from numpy.typing import ArrayLike
 
@@ -9,7 +9,7 @@ from nanstats._api.statistical import computes
 from nanstats._dispatch import call
 from nanstats._rules.over import Reduce
 from nanstats._rules.space import AnyArray
-from nanstats._rules.statistics import ARGMAX, ARGMIN, COUNT, MAX, MEAN, MIN, STD, SUM, VAR
+from nanstats._rules.statistics import MEAN, PRODUCT, STD, SUM, VAR
 
 
 @computes(SUM, Reduce)
@@ -25,6 +25,7 @@ def nansum(
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The sum along the given axes, ignoring NaN.
 
@@ -51,7 +52,56 @@ def nansum(
     array([6., 6.])
     """
     return call(
-        "nansum", (a, axis, dtype, out, keepdims, initial, where, nodata, min_count, fill_value)
+        "nansum",
+        (a, axis, dtype, out, keepdims, initial, where, nodata, min_count, fill_value),
+        unknown,
+    )
+
+
+@computes(PRODUCT, Reduce)
+def nanprod(
+    a: ArrayLike,
+    axis: Axis = None,
+    dtype: Any = None,
+    out: AnyArray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+    *,
+    nodata: Any = None,
+    min_count: int | None = None,
+    fill_value: Any = None,
+    **unknown: Never,
+) -> Any:
+    """The product along the given axes, ignoring NaN.
+
+    Parameters
+    ----------
+    {a}
+    {axis}
+    {dtype}
+    {out}
+    {keepdims}
+    {initial}
+    {where}
+    {nodata}
+    {too few}
+
+    Returns
+    -------
+    array or scalar
+        Multiplied in float64 at least, and so that nothing overflows on the way. Integers give
+        64-bit integers, and no values give 1.
+
+    Examples
+    --------
+    >>> nanstats.nanprod([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
+    array([5., 8.])
+    """
+    return call(
+        "nanprod",
+        (a, axis, dtype, out, keepdims, initial, where, nodata, min_count, fill_value),
+        unknown,
     )
 
 
@@ -67,6 +117,7 @@ def nanmean(
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The mean along the given axes, ignoring NaN.
 
@@ -92,7 +143,9 @@ def nanmean(
     >>> nanstats.nanmean([[1, np.nan, 5], [2, 4, np.nan]])
     np.float64(3.0)
     """
-    return call("nanmean", (a, axis, dtype, out, keepdims, where, nodata, min_count, fill_value))
+    return call(
+        "nanmean", (a, axis, dtype, out, keepdims, where, nodata, min_count, fill_value), unknown
+    )
 
 
 @computes(VAR, Reduce)
@@ -110,6 +163,7 @@ def nanvar(
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The variance along the given axes, ignoring NaN.
 
@@ -153,6 +207,7 @@ def nanvar(
             min_count,
             fill_value,
         ),
+        unknown,
     )
 
 
@@ -171,6 +226,7 @@ def nanstd(
     nodata: Any = None,
     min_count: int | None = None,
     fill_value: Any = None,
+    **unknown: Never,
 ) -> Any:
     """The standard deviation along the given axes, ignoring NaN.
 
@@ -214,192 +270,5 @@ def nanstd(
             min_count,
             fill_value,
         ),
+        unknown,
     )
-
-
-@computes(MIN, Reduce)
-def nanmin(
-    a: ArrayLike,
-    axis: Axis = None,
-    out: AnyArray | None = None,
-    keepdims: bool = False,
-    initial: Any = None,
-    where: ArrayLike = True,
-    *,
-    nodata: Any = None,
-    min_count: int | None = None,
-    fill_value: Any = None,
-) -> Any:
-    """The least value along the given axes, ignoring NaN.
-
-    Parameters
-    ----------
-    {a}
-    {axis}
-    {out}
-    {keepdims}
-    {initial}
-    {where}
-    {nodata}
-    {too few}
-
-    Returns
-    -------
-    array or scalar
-        A slice without values gives NaN, or `nodata` for integers, and on the CPU a
-        RuntimeWarning.
-
-    Examples
-    --------
-    >>> nanstats.nanmin([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
-    array([1., 2.])
-    """
-    return call("nanmin", (a, axis, out, keepdims, initial, where, nodata, min_count, fill_value))
-
-
-@computes(MAX, Reduce)
-def nanmax(
-    a: ArrayLike,
-    axis: Axis = None,
-    out: AnyArray | None = None,
-    keepdims: bool = False,
-    initial: Any = None,
-    where: ArrayLike = True,
-    *,
-    nodata: Any = None,
-    min_count: int | None = None,
-    fill_value: Any = None,
-) -> Any:
-    """The greatest value along the given axes, ignoring NaN.
-
-    Parameters
-    ----------
-    {a}
-    {axis}
-    {out}
-    {keepdims}
-    {initial}
-    {where}
-    {nodata}
-    {too few}
-
-    Returns
-    -------
-    array or scalar
-        A slice without values gives NaN, or `nodata` for integers, and on the CPU a
-        RuntimeWarning.
-
-    Examples
-    --------
-    >>> nanstats.nanmax([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
-    array([5., 4.])
-    """
-    return call("nanmax", (a, axis, out, keepdims, initial, where, nodata, min_count, fill_value))
-
-
-@computes(ARGMIN, Reduce)
-def nanargmin(
-    a: ArrayLike,
-    axis: Axis = None,
-    out: AnyArray | None = None,
-    *,
-    keepdims: bool = False,
-    where: ArrayLike = True,
-    nodata: Any = None,
-    min_count: int | None = None,
-    fill_value: Any = None,
-) -> Any:
-    """The first position of the least value along the given axes, ignoring NaN.
-
-    Parameters
-    ----------
-    {a}
-    {axis}
-    {out}
-    {keepdims}
-    {where}
-    {nodata}
-    {too few}
-
-    Returns
-    -------
-    array or scalar
-        For several axes, the position counts through them in C order. A slice without
-        values is a ValueError.
-
-    Examples
-    --------
-    >>> nanstats.nanargmin([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
-    array([0, 0])
-    """
-    return call("nanargmin", (a, axis, out, keepdims, where, nodata, min_count, fill_value))
-
-
-@computes(ARGMAX, Reduce)
-def nanargmax(
-    a: ArrayLike,
-    axis: Axis = None,
-    out: AnyArray | None = None,
-    *,
-    keepdims: bool = False,
-    where: ArrayLike = True,
-    nodata: Any = None,
-    min_count: int | None = None,
-    fill_value: Any = None,
-) -> Any:
-    """The first position of the greatest value along the given axes, ignoring NaN.
-
-    Parameters
-    ----------
-    {a}
-    {axis}
-    {out}
-    {keepdims}
-    {where}
-    {nodata}
-    {too few}
-
-    Returns
-    -------
-    array or scalar
-        For several axes, the position counts through them in C order. A slice without
-        values is a ValueError.
-
-    Examples
-    --------
-    >>> nanstats.nanargmax([[1, np.nan, 5], [2, 4, np.nan]], axis=1)
-    array([2, 1])
-    """
-    return call("nanargmax", (a, axis, out, keepdims, where, nodata, min_count, fill_value))
-
-
-@computes(COUNT, Reduce)
-def nancount(
-    a: ArrayLike,
-    axis: Axis = None,
-    *,
-    keepdims: bool = False,
-    where: ArrayLike = True,
-    nodata: Any = None,
-) -> Any:
-    """How many values along the given axes are not missing.
-
-    Parameters
-    ----------
-    {a}
-    {axis}
-    {keepdims}
-    {where}
-    {nodata}
-
-    Returns
-    -------
-    array or scalar
-        Of integers.
-
-    Examples
-    --------
-    >>> nanstats.nancount([[1, np.nan, 5], [2, 4, np.nan]], axis=0)
-    array([2, 1, 1])
-    """
-    return call("nancount", (a, axis, keepdims, where, nodata))

@@ -9,10 +9,12 @@ from nanstats._dispatch import wrappers
 from nanstats._dispatch.library import Library
 from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
-from nanstats._rules.messages import complain_of_empty
+from nanstats._rules.frames import stacked
+from nanstats._rules.messages import UNMARKED_MESSAGE, complain_of_empty
 from nanstats._rules.missing import fill_value
-from nanstats._rules.over import Reduce
+from nanstats._rules.over import AnyWindows, Ints, Reduce, Scan, Series
 from nanstats._rules.plan import Data, Outcome, Plan
+from nanstats._rules.rounding import rounded
 from nanstats._rules.space import HOST, AnyArray
 from nanstats._rules.statistics import COUNT, Empty, Measure
 
@@ -63,6 +65,8 @@ def _filled(
     # A device is waited for only if there is nothing to fill with.
     if (filling is None or library.warns) and not xp.any(is_few):
         return result
+    if filling is None and isinstance(plan.over, AnyWindows | Scan):
+        raise ValueError(UNMARKED_MESSAGE)
     if filling is None:
         raise ValueError(
             f"a slice or a group has too few values, and a result of dtype {plan.dtype} cannot "
@@ -76,20 +80,48 @@ def _shows_mask(plan: Plan, data: Data, source: Unwrapped, out: Any) -> bool:
     if source.mask is None or plan.statistic.empty is Empty.COUNTED:
         return False
     if source.has_nulls:  # Like NaN, they have a sum of 0 and no position.
-        is_marked = data.fill_value is not None or dtypes.has_nan(plan.dtype)
+        is_marked = data.fill_value is not None or dtypes.has_nan(plan.final_dtype)
         is_marked |= data.nodata is not None and plan.marks_with_nodata
         return plan.fills_empty and not is_marked and out is None
     return out is None or hasattr(out, "mask")
 
 
 def _mask(library: Library, plan: Plan, data: Data, outcome: Outcome) -> AnyArray:
+    shape = plan.over.result_shape(data.values.shape)
     if isinstance(plan.over, Reduce) and not plan.statistic.keeps_shape:
-        return np.asarray(outcome.is_empty).reshape(plan.over.result_shape(data.values.shape))
+        return np.asarray(outcome.is_empty).reshape(shape)
     if plan.fills_empty:
-        return outcome.result != outcome.result
+        is_nan = outcome.result != outcome.result
+        return is_nan[0] if len(plan.statistic.measures) > 1 else is_nan
+    if isinstance(plan.over, Scan):  # As in NumPy, running sums are masked where the values are.
+        return stacked(data).mask.reshape(shape)  # type: ignore[union-attr]
     if outcome.is_empty is not None:
         return outcome.is_empty
     return library.compute(Plan(COUNT, plan.over, np.dtype(np.intp)), data).result == 0
+
+
+def _with_gaps_marked(
+    library: Library, plan: Plan, data: Data, source: Unwrapped, outcome: Outcome, out: Any
+) -> tuple[Outcome, AnyArray | None]:
+    """Too few values get their fill value, or else a mask, which is returned too."""
+    is_few: Any = None if plan.asked_count is None else outcome.is_empty
+    if is_few is not None:  # These slices are dealt with here, and not as empty ones.
+        outcome = Outcome(outcome.result, False, is_few & False)
+    if not plan.quantiles.skips_nan and source.has_nulls:
+        outcome = _propagate_nulls(plan, data, outcome)
+    mask = _mask(library, plan, data, outcome) if _shows_mask(plan, data, source, out) else None
+    if is_few is not None and (mask is None or data.fill_value is not None):
+        outcome = outcome._replace(result=_filled(library, plan, data, outcome.result, is_few))
+    if is_few is not None and mask is not None:
+        is_few = np.reshape(is_few, plan.over.result_shape(data.values.shape))
+        mask = mask | is_few if data.fill_value is None else mask & ~is_few
+    return outcome, mask
+
+
+def _in_shape(library: Library, outcome: Outcome, shape: Ints) -> Outcome:
+    if outcome.result.ndim == len(shape):
+        return outcome
+    return outcome._replace(result=library.xp.reshape(outcome.result, shape))
 
 
 def results(
@@ -102,38 +134,33 @@ def results(
     out: Any,
 ) -> Any:
     """One for each measure, dressed like the input; or `out`."""
+    shape = (len(measures),) * (len(measures) > 1) + plan.result_shape(data.values.shape)
     if plan.scale != 1:
         with np.errstate(over="ignore"):
             outcome = outcome._replace(result=library.cast(outcome.result / plan.scale, plan.dtype))
-    is_few: Any = None if plan.asked_count is None else outcome.is_empty
-    if is_few is not None:  # These slices are dealt with here, and not as empty ones.
-        outcome = Outcome(outcome.result, False, is_few & False)
-    if not plan.quantiles.skips_nan and source.has_nulls:
-        outcome = _propagate_nulls(plan, data, outcome)
-    mask = _mask(library, plan, data, outcome) if _shows_mask(plan, data, source, out) else None
-    if is_few is not None and (mask is None or data.fill_value is not None):
-        outcome = outcome._replace(result=_filled(library, plan, data, outcome.result, is_few))
-    result = outcome.result
-    if mask is not None and is_few is not None:
-        is_few = np.reshape(is_few, plan.over.result_shape(data.values.shape))
-        mask = mask | is_few if data.fill_value is None else mask & ~is_few
-    elif mask is None and outcome.any_empty and (plan.reports_empty or is_few is not None):
-        if plan.statistic.empty is not Empty.ERROR:
-            result = _storable(library, plan, data, outcome)
+    if isinstance(plan.over, Series):
+        outcome = _in_shape(library, outcome, shape)
+    outcome, mask = _with_gaps_marked(library, plan, data, source, outcome, out)
+    outcome = _in_shape(library, outcome, shape)
+    if plan.rounded_to is not None:
+        outcome = outcome._replace(result=rounded(library, plan, outcome.result, mask))
+        plan = plan._replace(dtype=plan.rounded_to)
+    result, complains = outcome.result, mask is None and outcome.any_empty
+    complains &= plan.reports_empty or plan.asked_count is not None
+    is_error = complains and plan.statistic.empty is Empty.ERROR
+    if mask is None and (complains or plan.stored_as != plan.dtype) and not is_error:
+        result = _storable(library, plan, data, outcome)
+    if complains:
         of_times = library.dtype_of(data.values).kind in "mM"
         complain_of_empty(plan.statistic, library.warns, of_times)
-    elif mask is None and plan.stored_as != plan.dtype:
-        result = _storable(library, plan, data, outcome)
     if out is None and plan.stored_as != plan.dtype:
         result = library.cast(result, plan.stored_as)
     if source.zone is not None and out is not None and out.dtype.kind != "O":
         source = source._replace(zone=None)
-    shape, wrapped = plan.result_shape(data.values.shape), []
+    wrapped = []
     for i, measure in enumerate(measures):
-        one = result if len(measures) == 1 else result[i, ...]
-        one = one if one.ndim == len(shape) else library.xp.reshape(one, shape)
         like = wrappers.measured(source, measure)
-        wrapped.append(library.rewrap(like, one, mask))
+        wrapped.append(library.rewrap(like, result if len(measures) == 1 else result[i, ...], mask))
     if out is None:
         return tuple(wrapped) if len(wrapped) > 1 else wrapped[0]
     library.store(out, wrapped[0], like.unit)

@@ -1,4 +1,4 @@
-"""The gradients of sums, moments and extremes, in any shape."""
+"""The gradients of sums, products, moments and extremes, in any shape."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from nanstats._rules.dtypes import DType
 from nanstats._rules.missing import missing
 from nanstats._rules.over import Group
 from nanstats._rules.plan import Data, Plan
-from nanstats._rules.space import AnyArray
-from nanstats._rules.statistics import COUNT, MEAN, Output
+from nanstats._rules.space import AnyArray, Array
+from nanstats._rules.statistics import COUNT, MEAN, PRODUCT, Output, Statistic
 
 
 class Gradient:
@@ -22,11 +22,18 @@ class Gradient:
         self.cotangent = library.cast_gradient(cotangent, self.wide)
         self.has_share = ~missing(library, data)  # type: ignore[operator]
         if isinstance(plan.over, Group):
-            (axis,) = plan.over.axes
-            is_labelled = (
-                np.asarray(data.labels).reshape(-1, *[1] * (data.values.ndim - 1 - axis)) >= 0
-            )
-            self.has_share = self.has_share & library.from_numpy(is_labelled)
+            self.has_share = self.has_share & self.along_axes(np.asarray(data.labels) >= 0)
+
+    def along_axes(self, x: Array) -> AnyArray:
+        """An array over the axes of the plan, as one that broadcasts to the values."""
+        shape, axes = self.data.values.shape, self.plan.over.axes
+        lengths = [n if axis in axes else 1 for axis, n in enumerate(shape)]
+        return self.library.from_numpy(x.reshape(lengths))
+
+    def of(self, statistic: Statistic, x: AnyArray, where: AnyArray | None = None) -> AnyArray:
+        """Another statistic in the same shape, of values that may differ."""
+        data = Data(x, where, labels=self.data.labels, times=self.data.times)
+        return self.computed(Plan(statistic, self.plan.over, self.library.dtype_of(x)), data)
 
     def computed(self, plan: Plan, data: Data) -> AnyArray:
         """In the shape of the cotangent."""
@@ -80,7 +87,10 @@ def of_variance(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -
     if center is None:
         exact = library.holdable(np.promote_types(gradient.wide, np.float64))
         center = gradient.at_values(gradient.computed(Plan(MEAN, plan.over, exact), data))
-    gaps, shares = library.cast(data.values - center, gradient.wide), gradient.per_value()
+    gaps, shares = library.xp.asarray(data.values - center), gradient.per_value()
+    if data.center is None and gradient.wide == library.dtype_of(gaps):  # The mean was rounded.
+        gaps = gaps - gradient.at_values(gradient.of(MEAN, gaps, gradient.has_share))
+    gaps = library.cast(gaps, gradient.wide)
     has_result = shares != 0  # Or else an infinite value would make it NaN.
     if plan.statistic.output is Output.DEVIATION:
         deviation = gradient.result(gradient.real)
@@ -100,13 +110,33 @@ def of_extreme(library: Library, plan: Plan, data: Data, cotangent: AnyArray) ->
     return gradient.finished(gradient.at_values(gradient.cotangent / ties))
 
 
+def of_extremes(library: Library, plan: Plan, data: Data, *cotangents: AnyArray) -> AnyArray:
+    least, greatest = (
+        of_extreme(library, plan._replace(statistic=statistic), data, cotangent)
+        for statistic, cotangent in zip(plan.statistic.parts, cotangents, strict=True)
+    )
+    return least + greatest
+
+
+@np.errstate(all="ignore")
+def of_product(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
+    """A value gets the product of the others. Zeros are left out, so that it can be divided for."""
+    xp, gradient = library.xp, Gradient(library, plan, data, cotangent)
+    x = library.cast(data.values, np.promote_types(gradient.wide, np.float64))
+    is_zero = gradient.has_share & (x == 0)
+    zeros = gradient.at_values(gradient.counts(Data(x, is_zero, labels=data.labels)))
+    product = gradient.of(PRODUCT, x, gradient.has_share & ~is_zero)
+    if data.initial is not None:
+        product = product * library.cast(library.from_numpy(data.initial), library.dtype_of(x))
+    others = gradient.at_values(product) / xp.where(is_zero, 1, x)
+    gradient.has_share = gradient.has_share & (zeros == library.cast(is_zero, gradient.real))
+    return gradient.finished(gradient.at_values(gradient.cotangent) * xp.conj(others))
+
+
 def of_end(library: Library, plan: Plan, data: Data, cotangent: AnyArray) -> AnyArray:
     """Of the first value or the last, which is where the first or the last position is."""
     gradient, shape = Gradient(library, plan, data, cotangent), data.values.shape
-    (axis,) = plan.over.axes
-    positions = library.from_numpy(
-        np.arange(shape[axis]).reshape(-1, *[1] * len(shape[axis + 1 :]))
-    )
+    positions = gradient.along_axes(np.arange(np.size(data.labels)))  # type: ignore[arg-type]
     at = Data(library.xp.broadcast_to(positions, shape), gradient.has_share, labels=data.labels)
     found = gradient.computed(plan._replace(dtype=library.dtype_of(positions)), at)
     gradient.has_share = gradient.has_share & (gradient.at_values(found) == positions)

@@ -1,12 +1,13 @@
 """The CPU backend: Cython kernels, built once for each instruction set."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from nanstats._cy import families, mergeable, ordered
+from nanstats._cy import families, mergeable, ordered, scans, searches
 from nanstats._cy.families import cpu, instruction_set, threads
 from nanstats._cy.mergeable import accumulate
 from nanstats._cy.ordered import distribute
@@ -14,12 +15,22 @@ from nanstats._rules import dtypes
 from nanstats._rules.backend import Comparison, Filling, Shortcut
 from nanstats._rules.dtypes import DType
 from nanstats._rules.frames import Frames, stacked
-from nanstats._rules.over import Group, Move, Over, Reduce
+from nanstats._rules.over import AnyWindows, BackScan, Group, Move, Over, Pairs, Rank, Reduce, Scan
 from nanstats._rules.plan import Data, Outcome, Plan
 from nanstats._rules.space import Array, Space
-from nanstats._rules.statistics import CLIPPED_STATS, MAD, QUANTILE, Statistic
+from nanstats._rules.statistics import (
+    ALL_MISSING,
+    ANY_MISSING,
+    CLIPPED_STATS,
+    MAD,
+    MODE,
+    QUANTILE,
+    RANK,
+    Statistic,
+)
 
 __all__ = ["accumulate", "compute", "determinants", "distribute", "families", "fill", "pairwise"]
+Names = tuple[str, ...]
 
 
 @contextmanager
@@ -32,38 +43,70 @@ def sharing_cores(tasks: int) -> Iterator[None]:
         threads.share_with(before)
 
 
+def _rounds_itself(plan: Plan, data: Data) -> bool:
+    """The kernels can, unless the result must still show where it is NaN, or be scaled."""
+    is_real = all(dtypes.kind(one) in "iuf" for one in (plan.dtype, plan.rounded_to))
+    is_last = data.mask is None and plan.asked_count is None and plan.scale == 1
+    has_kernel = isinstance(plan.over, AnyWindows) or plan.statistic.accumulator is None
+    return is_real and is_last and has_kernel and dtypes.has_keys(plan.rounded_to)
+
+
 def compute(space: Space, plan: Plan, data: Data) -> Outcome | None:
-    if not data.values.size or (isinstance(plan.over, Group) and not plan.over.count):
+    over = plan.over
+    if (
+        not data.values.size
+        or isinstance(over, Pairs)
+        or (isinstance(over, Group) and not over.count)
+    ):
         return None
     if type(data.values) is Frames and not data.values.is_readable:
         data = stacked(data)
+    if plan.rounded_to is not None and not _rounds_itself(plan, data):
+        plan = plan._replace(rounded_to=None)
+    if plan.statistic in searches.STATISTICS:
+        return searches.compute(plan, data)
     if plan.statistic.accumulator is None:
         return ordered.compute(plan, data)
-    return mergeable.compute(plan, data)
+    return scans.compute(plan, data) if isinstance(over, Scan) else mergeable.compute(plan, data)
+
+
+def _mergeable_shortcut(statistic: Statistic, over: type[Over], names: Names) -> Shortcut | None:
+    kernels, part_for = families.accumulate, partial(mergeable.plain_part, statistic, over)
+    if over is Reduce:
+        return kernels.reduction_shortcut(statistic, names, part_for)
+    if over is Move:
+        return kernels.moving_shortcut(names, part_for)
+    if over is Group:
+        return kernels.group_shortcut(names, part_for)
+    if issubclass(over, Scan):
+        return kernels.scan_shortcut(names, part_for, over is BackScan)
+    return None
 
 
 def shortcut_for(
-    statistic: Statistic, over: type[Over], names: tuple[str, ...], skips_nan: bool, q_scale: int
+    statistic: Statistic, over: type[Over], names: Names, skips_nan: bool, q_scale: int
 ) -> Shortcut | None:
     """For a public function with these parameters."""
-    order, has_q = families.order, "q" in names
-    if statistic.accumulator is not None and over is Reduce:
-        part_for = partial(mergeable.plain_part, statistic, Reduce(()))
-        return families.accumulate.reduction_shortcut(statistic, names, part_for)
-    if statistic.accumulator is not None and over is Move:
-        part_for = partial(mergeable.plain_part, statistic, Move((), (), (), 1))
-        return families.accumulate.moving_shortcut(names, part_for)
-    if statistic is QUANTILE and over is Reduce and has_q:
-        return order.quantile_shortcut(names, skips_nan, q_scale)
-    if statistic is QUANTILE and over is Reduce:
-        return order.median_shortcut(names, skips_nan)
-    if statistic is QUANTILE and over is Move and not has_q:
-        return order.moving_median_shortcut
-    if statistic is MAD and over is Reduce:
-        return order.mad_shortcut(names)
-    if statistic is CLIPPED_STATS and over is Reduce:
-        return order.clipped_stats_shortcut(names)
-    return None
+    order, row = families.order, (statistic, over)
+    if statistic.accumulator is not None:
+        return _mergeable_shortcut(statistic, over, names)
+    if "q" in names:
+        is_known = row == (QUANTILE, Reduce)
+        return order.quantile_shortcut(names, skips_nan, q_scale) if is_known else None
+    if over is Move:
+        return order.moving_shortcut(statistic, names)
+    if over is Group and statistic in (QUANTILE, MAD):
+        return order.group_shortcut(names)
+    if statistic in (ANY_MISSING, ALL_MISSING):
+        return families.accumulate.search_shortcut(names, statistic is ANY_MISSING)
+    makers: dict[Any, Callable[[Names], Shortcut]] = {
+        (QUANTILE, Reduce): lambda names: order.median_shortcut(names, skips_nan),
+        (MAD, Reduce): order.mad_shortcut,
+        (CLIPPED_STATS, Reduce): order.clipped_stats_shortcut,
+        (MODE, Reduce): order.mode_shortcut,
+        (RANK, Rank): order.rank_shortcut,
+    }
+    return makers[row](names) if row in makers else None
 
 
 def pairwise(space: Space, comparison: Comparison) -> Array | None:

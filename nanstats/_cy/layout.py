@@ -24,3 +24,10 @@ def empty_in_order(rows: int, shape: tuple[int, ...], axes: list[int], dtype: DT
 
 def empty_for_windows(values: Any, rows: int, dtype: DType) -> Array:
     return empty_in_order(rows, values.shape, by_memory(values), dtype)
+
+
+def empty_for_series(values: Any, axes: tuple[int, ...], dtype: DType) -> Array:
+    """A series through several axes is flattened afterwards, which must not need a copy."""
+    return (
+        empty_for_windows(values, 1, dtype)[0] if len(axes) == 1 else np.empty(values.shape, dtype)
+    )

@@ -1,114 +1,35 @@
 """Mergeable statistics on the CPU, and the states that dask passes from block to block."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from nanstats._cy import families
 from nanstats._cy.layout import empty_for_windows
+from nanstats._cy.parts import Part, each_share, joined, joint_dtype, parts_of
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
-from nanstats._rules.finish import Finish, finish_of
-from nanstats._rules.over import Group, Move, Over, Reduce
-from nanstats._rules.plan import Data, Outcome, Plan, dtype_for_windows, state_words
+from nanstats._rules.over import BackScan, Decay, Group, Move, Over, Period, Reduce, Scan
+from nanstats._rules.plan import (
+    Data,
+    Outcome,
+    Plan,
+    dtype_for_groups,
+    dtype_for_windows,
+    state_words,
+)
 from nanstats._rules.space import Array, Space
-from nanstats._rules.statistics import Accumulator, Output, Statistic
+from nanstats._rules.statistics import MINMAX, Accumulator, Output, Statistic
 
-# Of the result, for the accumulators that can take the halves of complex values apart.
-_KINDS_FROM_COMPLEX: dict[Accumulator | None, str] = {
-    Accumulator.SUM: "c",
-    Accumulator.MOMENTS: "f",
-    Accumulator.FIRST_VALUE: "c",
-    Accumulator.LAST_VALUE: "c",
+_EXACT_IN_DOUBLE = 2**53
+_PLAIN: dict[type[Over], Over] = {
+    Reduce: Reduce(()),
+    Move: Move((), (), (), 1),
+    Group: Group((), 1),
+    Scan: Scan(()),
+    BackScan: BackScan(()),
+    Decay: Decay(()),
 }
-
-
-class Part(NamedTuple):
-    """The work on real values or times, or on one half of complex values."""
-
-    data: Data
-    accumulator: Accumulator
-    finish: Finish
-    dtype: DType
-    """Of its result."""
-    other_part: int = 0
-    """The bytes from a value to the other half, whose NaN makes it missing too."""
-
-
-def _part(plan: Plan, data: Data, other_part: int = 0) -> Part | None:
-    values = dtypes.selected_dtype(data.values.dtype)
-    accumulator = plan.accumulator(values)
-    if accumulator is None or (data.initial is not None and data.initial != data.initial):
-        return None
-    center = None if data.center is None else data.center.dtype
-    if center is not None and not (dtypes.kind(center) in "biuf" and dtypes.has_keys(center)):
-        return None
-    return Part(data, accumulator, finish_of(plan, values, data.initial), plan.dtype, other_part)
-
-
-def _halves(x: Array | None) -> tuple[Array | None, Array | None]:
-    if x is None:
-        return None, None
-    return x.real, x.imag if x.dtype.kind == "c" else np.broadcast_to(
-        np.zeros((), x.dtype), x.shape
-    )
-
-
-def _has_squares(plan: Plan) -> bool:
-    return plan.statistic.accumulator is Accumulator.MOMENTS
-
-
-def _complex_parts(plan: Plan, data: Data) -> list[Part | None]:
-    is_count, size = plan.statistic.output is Output.COUNT, data.values.itemsize // 2
-    kind = _KINDS_FROM_COMPLEX.get(plan.statistic.accumulator)
-    if not is_count and plan.dtype.kind != kind:
-        return [None]
-    if data.nodata is not None:
-        is_data = data.values != data.nodata
-        where = np.asarray(is_data if data.where is None else is_data & data.where)
-        data = data._replace(where=where, nodata=None)
-    dtype = np.dtype(np.float64) if _has_squares(plan) else dtypes.real_dtype(plan.dtype)
-    halves = zip(
-        *map(_halves, (data.values, data.center, data.initial)), (size, -size), strict=True
-    )
-    return [
-        _part(
-            plan._replace(dtype=dtype),
-            data._replace(values=x, center=center, initial=initial),
-            other,
-        )
-        for x, center, initial, other in halves
-    ][: 1 if is_count else 2]
-
-
-def _parts(plan: Plan, data: Data) -> list[Part]:
-    """Empty if no accumulator gives the result."""
-    parts = _complex_parts(plan, data) if data.values.dtype.kind == "c" else [_part(plan, data)]
-    return [part for part in parts if part] if all(parts) else []
-
-
-def _paired_dtype(plan: Plan, parts: list[Part]) -> DType:
-    """It holds the result of each part."""
-    return np.dtype(np.complex128) if len(parts) > 1 and _has_squares(plan) else plan.dtype
-
-
-def _each_half(result: Array, parts: list[Part]) -> tuple[Array, ...]:
-    return (result.real, result.imag) if len(parts) > 1 else (result,)
-
-
-def _unpaired(plan: Plan, result: Array) -> Array:
-    """The variance of complex values is that of their real parts and their imaginary parts."""
-    if result.dtype == plan.dtype:
-        return result
-    with np.errstate(over="ignore"):
-        if plan.statistic.output is Output.VARIANCE:
-            return np.asarray(result.real + result.imag, plan.dtype)
-        deviation = np.abs(result)
-        if plan.dtype == np.float32:  # NumPy takes the root of the rounded variance.
-            rounded = np.sqrt(np.float32(deviation**2))
-            deviation = np.where((rounded > 1e-15) & (rounded < 1e15), rounded, deviation)
-        return np.asarray(deviation, plan.dtype)
 
 
 def _with_groups_placed(over: Over, x: Array, leading: int = 0) -> Array:
@@ -124,47 +45,68 @@ def _counts_of_whole_slices(plan: Plan, data: Data) -> Outcome:
     return Outcome(np.full(Reduce(plan.over.axes).kept(shape), length, plan.dtype))
 
 
+def is_beyond_doubles(x: Array | None) -> bool:
+    """Whether it holds integers that doubles cannot tell apart, be they missing or not."""
+    if x is None or not dtypes.is_wide_integer(x.dtype):
+        return False
+    plan = Plan(MINMAX, Reduce(tuple(range(x.ndim))), dtypes.selected_dtype(x.dtype))
+    ends = families.accumulate.both_extremes(plan, parts_of(plan, Data(x))[0])[0]
+    return bool(max(map(abs, ends.tolist())) > _EXACT_IN_DOUBLE)
+
+
+def _of_windows(plan: Plan, data: Data, parts: list[Part]) -> Outcome:
+    result = empty_for_windows(data.values, 1, joint_dtype(plan, parts))[0]
+    kernels = families.accumulate
+    move = kernels.move_in_time if isinstance(plan.over, Period) else kernels.move
+    for part, share in zip(parts, each_share(result, parts), strict=True):
+        move(plan, part, share)
+    return Outcome(joined(plan, result))
+
+
 def compute(plan: Plan, data: Data) -> Outcome | None:
     over, output = plan.over, plan.statistic.output
     is_complete = not (data.may_leave_out or dtypes.has_nan(data.values.dtype))
     if output is Output.COUNT and isinstance(over, Reduce) and is_complete:
         return _counts_of_whole_slices(plan, data)
-    if not (parts := _parts(plan, data)):
+    if not (parts := parts_of(plan, data)):
         return None
-    paired = plan if len(parts) == 1 else plan._replace(dtype=_paired_dtype(plan, parts))
-    if isinstance(over, (Reduce, Group)):
-        result, any_empty, is_empty = families.accumulate.reduce(paired, parts, False)
+    if plan.statistic is MINMAX:
+        return Outcome(*families.accumulate.both_extremes(plan, parts[0]))
+    if parts[0].accumulator is Accumulator.COMOMENTS and (
+        isinstance(over, Reduce) or any(map(is_beyond_doubles, (data.values, data.paired)))
+    ):
+        return None
+    if isinstance(over, Reduce | Group):
+        joint = plan if len(parts) == 1 else plan._replace(dtype=joint_dtype(plan, parts))
+        result, any_empty, is_empty = families.accumulate.reduce(joint, parts, False)
         is_empty = None if is_empty is None else _with_groups_placed(over, is_empty)
-        return Outcome(_unpaired(plan, _with_groups_placed(over, result)), any_empty, is_empty)
-    if not isinstance(over, Move):
-        return None
-    result = empty_for_windows(data.values, 1, paired.dtype)[0]
-    for part, half in zip(parts, _each_half(result, parts), strict=True):
-        families.accumulate.move(plan, part, half)
-    return Outcome(_unpaired(plan, result))
+        return Outcome(joined(plan, _with_groups_placed(over, result)), any_empty, is_empty)
+    return _of_windows(plan, data, parts) if isinstance(over, Move | Period) else None
 
 
-def plain_part(statistic: Statistic, over: Over, values: DType) -> Part | None:
+def plain_part(statistic: Statistic, over: type[Over], values: DType) -> Part:
     """For a call without options."""
     dtype = statistic.result_dtype(values)
-    if isinstance(over, Move):
-        dtype = dtype_for_windows(over, values, dtype)
-    return _part(Plan(statistic, over, dtype), Data(np.empty(0, values)))
+    if over in (Move, Decay):
+        dtype = dtype_for_windows(_PLAIN[over], values, dtype)
+    elif over is Group:
+        dtype = dtype_for_groups(statistic, dtype)
+    return parts_of(Plan(statistic, _PLAIN[over], dtype), Data(np.empty(0, values)))[0]
 
 
 def has_state(plan: Plan, scalars: Data) -> bool:
     """`scalars` has values only for their dtype."""
-    return bool(_parts(plan, scalars))
+    return bool(parts_of(plan, scalars))
 
 
 def accumulate(space: Space, plan: Plan, data: Data) -> Array | None:
-    over, shape = plan.over, data.values.shape
+    over, shape, plan = plan.over, data.values.shape, plan._replace(rounded_to=None)
     if 0 in map(shape.__getitem__, over.axes):  # One missing value leaves the same state as none.
         shape = Reduce(over.axes).with_ones(shape)
-        labels = None if data.labels is None else np.array([-1])
+        labels = None if data.labels is None else np.full((1,) * len(over.axes), -1)
         data = data.changed(lambda x: np.zeros(shape, x.dtype))
         data = data._replace(where=np.zeros(shape, bool), labels=labels)
-    if not (parts := _parts(plan, data)):
+    if not (parts := parts_of(plan, data)):
         return None
     leading = len(parts), state_words(parts[0].accumulator)
     kept = over.result_shape(shape) if isinstance(over, Group) else Reduce(over.axes).kept(shape)
@@ -183,15 +125,17 @@ def _side_by_side(states: list[Array]) -> Array:
 def merge(plan: Plan, scalars: Data, states: list[Array]) -> Array:
     """In this order."""
     merged = np.empty(states[0].shape, np.int64)
-    for part, given, to in zip(_parts(plan, scalars), _side_by_side(states), merged, strict=True):
+    for part, given, to in zip(parts_of(plan, scalars), _side_by_side(states), merged, strict=True):
         families.accumulate.conclude(part, given, to, None)
     return merged
 
 
 def finish(plan: Plan, scalars: Data, state: Array) -> Outcome:
-    parts, shape = _parts(plan, scalars), state.shape[2:]
-    result, is_empty = np.empty(shape, _paired_dtype(plan, parts)), np.empty(shape, bool)
-    halves = _each_half(result.reshape(-1), parts)
-    for part, given, half in zip(parts, _side_by_side([state]), halves, strict=True):
-        families.accumulate.conclude(part, given, half, is_empty)
-    return Outcome(_unpaired(plan, result), bool(is_empty.any()), is_empty)
+    plan = plan._replace(rounded_to=None)
+    parts, shape = parts_of(plan, scalars), state.shape[2:]
+    result = np.empty(plan.leading_shape + shape, joint_dtype(plan, parts))
+    is_empty, flat = np.empty(shape, bool), result.reshape(*plan.leading_shape, math.prod(shape))
+    shares = flat if plan.statistic.parts else each_share(flat, parts)
+    for part, given, share in zip(parts, _side_by_side([state]), shares, strict=True):
+        families.accumulate.conclude(part, given, share, is_empty)
+    return Outcome(joined(plan, result), bool(is_empty.any()), is_empty)

@@ -1,15 +1,16 @@
 """Order statistics on the CPU."""
 
+import itertools
 import math
 
 import numpy as np
 
 from nanstats._cy import families
-from nanstats._cy.layout import by_memory, empty_for_windows, empty_in_order
+from nanstats._cy.layout import by_memory, empty_for_series, empty_for_windows, empty_in_order
 from nanstats._rules import dtypes
 from nanstats._rules.backend import Neighbours
 from nanstats._rules.frames import Frames, nodata_in
-from nanstats._rules.over import Group, Move, Reduce
+from nanstats._rules.over import Group, Move, Period, Rank, Reduce
 from nanstats._rules.plan import Data, Outcome, Plan
 from nanstats._rules.space import Array, Space
 from nanstats._rules.statistics import CLIPPED_RANGE, MAD, QUANTILE
@@ -34,24 +35,32 @@ def _of_slices(plan: Plan, data: Data) -> Outcome:
 
 
 def _of_windows(plan: Plan, data: Data) -> Outcome:
-    result = empty_for_windows(data.values, len(plan.quantiles.fractions), plan.dtype)
+    result = empty_for_windows(data.values, len(plan.quantiles.fractions), plan.final_dtype)
     families.order.moving(plan, data, result)
     return Outcome(result.reshape(plan.result_shape(data.values.shape)))
 
 
 def _of_groups(plan: Plan, over: Group, data: Data) -> Outcome | None:
-    (axis,), axes, shape = over.axes, by_memory(data.values), data.values.shape
+    axes, shape, first = by_memory(data.values), data.values.shape, over.axes[0]
     # Whole rows are gathered faster than their keys are scattered.
-    row_length = math.prod(shape[i] for i in axes[axes.index(axis) + 1 :])
+    inner = itertools.takewhile(lambda axis: axis not in over.axes, axes[::-1])
+    row_length = math.prod(shape[axis] for axis in inner)
     shortest = _SHORTEST_GATHERED_ROW * (2 if over.count < 1000 else 1)
     if row_length >= shortest and type(data.values) is not Frames:
         return None
-    axes.remove(axis)
-    rows = len(plan.quantiles.fractions)
-    result = empty_in_order(rows, over.result_shape(shape), [*axes, axis], plan.dtype)
+    remaining = [axis for axis in range(len(shape)) if axis not in over.axes[1:]]
+    order = [remaining.index(axis) for axis in axes if axis not in over.axes]
+    rows, own = math.prod(plan.leading_shape), over.result_shape(shape)
+    result = empty_in_order(rows, own, [*order, first], plan.final_dtype)
     if not families.order.grouped(plan, data, result):
         return None
-    return Outcome(result.reshape(plan.result_shape(shape)))
+    return Outcome(result.reshape(plan.leading_shape + own))
+
+
+def _ranks(plan: Plan, data: Data) -> Outcome:
+    result = empty_for_series(data.values, plan.over.axes, plan.dtype)
+    families.order.ranks(plan, data, result)
+    return Outcome(result)
 
 
 def _blank(data: Data, least: Array, most: Array, result: Array) -> None:
@@ -82,13 +91,11 @@ def _clipped(plan: Plan, over: Reduce, data: Data) -> Outcome | None:
     return Outcome(result)
 
 
-def _robust(plan: Plan, data: Data) -> Outcome | None:
+def _of_sorted_slices(plan: Plan, over: Reduce, data: Data) -> Outcome | None:
     values = data.values
-    if not (dtypes.has_keys(values.dtype) and isinstance(plan.over, Reduce)):
-        return None
     if plan.statistic.keeps_shape:
-        return _clipped(plan, plan.over, data)
-    length = math.prod(values.shape[axis] for axis in plan.over.axes)
+        return _clipped(plan, over, data)
+    length = math.prod(values.shape[axis] for axis in over.axes)
     is_wide = values.dtype.kind in "iu" and values.dtype.itemsize > 2
     if plan.statistic is MAD and is_wide and length > _LONGEST_SORTED_FOR_MAD:
         return None
@@ -96,16 +103,18 @@ def _robust(plan: Plan, data: Data) -> Outcome | None:
 
 
 def compute(plan: Plan, data: Data) -> Outcome | None:
-    over = plan.over
-    if plan.statistic is not QUANTILE:
-        return _robust(plan, data)
+    over, shape = plan.over, data.values.shape
     if not _has_quantiles(plan, data):
         return None
     if isinstance(over, Reduce):
-        return _of_slices(plan, data)
+        is_selected = plan.statistic is QUANTILE
+        return _of_slices(plan, data) if is_selected else _of_sorted_slices(plan, over, data)
     if isinstance(over, Group):
         return _of_groups(plan, over, data)
-    if isinstance(over, Move) and over.sizes[0] < _LONGEST_WINDOW:
+    if isinstance(over, Rank):
+        return _ranks(plan, data)
+    window = over.sizes[0] if isinstance(over, Move) else shape[over.axes[0]]
+    if isinstance(over, Move | Period) and window < _LONGEST_WINDOW:
         return _of_windows(plan, data)
     return None
 

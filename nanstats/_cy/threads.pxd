@@ -3,6 +3,8 @@ cdef enum Status:
     INTERRUPTED
     NO_MEMORY
     BAD_WEIGHTS
+    UNFIT  # A result does not fit an integer dtype.
+    UNMARKED  # It is NaN, and no integer stands for that.
 
 # One call from Python.
 cdef struct Call:

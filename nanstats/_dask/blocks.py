@@ -251,6 +251,12 @@ def with_results(
     return tuple(results.map_blocks(getitem, i, meta=meta) for i, meta in enumerate(metas))
 
 
+def model(operation: Operation, arrays: dict[str, Lazy]) -> Lazy:
+    """The operand whose type of chunk the result has."""
+    data = [arrays[name] for name in operation.data if name in arrays] or [*arrays.values()]
+    return max(data, key=lambda x: type(meta_from_array(x)) is not np.ndarray)
+
+
 def by_blocks(
     operation: Operation,
     arguments: Arguments,
@@ -261,6 +267,4 @@ def by_blocks(
     """The operation on each block of `arrays`, which replace the operands of those names."""
     fixed = {name: x for name, x in arguments.items() if name not in arrays}
     run, label = partial(call_on, operation, fixed), operation.name
-    data = [arrays[name] for name in operation.data if name in arrays] or [*arrays.values()]
-    model = max(data, key=lambda x: type(meta_from_array(x)) is not np.ndarray)
-    return with_results(label, run, arrays, model, specs, **axes)
+    return with_results(label, run, arrays, model(operation, arrays), specs, **axes)

@@ -2,20 +2,35 @@
 
 from typing import Any
 
-from nanstats._dask import blocks, merge, overlap, robust, selection, slices
+from nanstats._dask import blocks, carry, merge, overlap, pairs, robust, searches, selection, slices
 from nanstats._dask.slices import LazyCall
-from nanstats._rules.over import Group, Windows
-from nanstats._rules.statistics import QUANTILE
+from nanstats._rules import statistics
+from nanstats._rules.over import AnyWindows, Pairs, Reduce, Series
+
+_REDUCTIONS = {
+    statistics.QUANTILE: selection.build,
+    statistics.MAD: robust.build,
+    statistics.CLIPPED: robust.build,
+    statistics.CLIPPED_STATS: robust.build,
+    statistics.ANY_MISSING: searches.any_or_all,
+    statistics.ALL_MISSING: searches.any_or_all,
+    statistics.ARGQUANTILE: searches.positions_of_quantiles,
+}
 
 
 def build(call: LazyCall) -> Any:
     statistic, over = call.plan.statistic, call.plan.over
-    if isinstance(over, Windows):
+    if isinstance(over, AnyWindows):
         return overlap.build(call, over)
+    if isinstance(over, Series):
+        return carry.build(call)
+    if isinstance(over, Pairs):
+        return pairs.build(call)
     if statistic.accumulator is not None:
         return merge.build(call)
-    if not isinstance(over, Group):
-        return selection.build(call) if statistic is QUANTILE else robust.build(call)
+    if isinstance(over, Reduce) and statistic in _REDUCTIONS:
+        return _REDUCTIONS[statistic](call)
     if not call.fits():
-        raise blocks.too_large("the axis of the labels", call.a, over.axes)
+        what = "a slice" if isinstance(over, Reduce) else "the axis of the labels"
+        raise blocks.too_large(what, call.a, over.axes)
     return slices.on_whole_slices(call)

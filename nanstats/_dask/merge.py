@@ -44,7 +44,8 @@ def _renumber(positions: Array, axes: Ints, block: Ints, shape: Ints, own: Argum
 
 def _accumulate_block(plan: Plan, read: Reader, shape: Ints, dtype: DType, own: Arguments) -> _Part:
     if "labels" in own:
-        own = own | {"labels": own["labels"].ravel()}
+        others = tuple(axis for axis in range(len(shape)) if axis not in plan.over.axes)
+        own = own | {"labels": own["labels"].squeeze(others)}
     (library, data), axes = read(own), plan.over.axes
     data = slices.in_dtype(library, data, dtype)
     state = library.backends()[0].accumulate(library, plan, data)
@@ -127,16 +128,16 @@ def build(call: LazyCall) -> Lazy:
     if blocks.is_cut(a, call.axes) and a.size and mergeable.has_state(plan, scalars):
         arrays = call.split(a)
         if isinstance(plan.over, Group):
-            labels = call.arguments["labels"].reshape(-1, *[1] * (a.ndim - 1 - call.axes[0]))
-            arrays["labels"] = blocks.aligned(labels, a)
+            arrays["labels"] = blocks.aligned(call.along_axes(call.arguments["labels"]), a)
         found = one_pass(plan, arrays, call.reader(arrays))
         return slices.concluded(call, partial(finish, plan, scalars), found)
     if call.fits():
         return slices.on_whole_slices(call)
-    is_ordered = a.dtype.kind in "biuf" or plan.statistic.accumulator is not Accumulator.EXTREME
+    is_lazy = a.dtype.kind in "biuf" or plan.statistic.accumulator is not Accumulator.EXTREME
+    is_lazy &= plan.statistic.accumulator is not Accumulator.PRODUCT and not plan.statistic.parts
     if (
         isinstance(plan.over, Reduce)
-        and is_ordered
+        and is_lazy
         and not a.dtype.hasobject
         and not blocks.unsized_axes(a)
     ):

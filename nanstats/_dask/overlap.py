@@ -1,27 +1,60 @@
 """Windows, on blocks that overlap."""
 
+from functools import partial
+from typing import Any
+
 import dask.array as da
+import numpy as np
 from dask.array.overlap import overlap, trim_internal
 
 from nanstats._dask import blocks
 from nanstats._dask.blocks import Lazy
 from nanstats._dask.slices import LazyCall
-from nanstats._rules.over import Windows
+from nanstats._dispatch.operation import Arguments, Operation
+from nanstats._rules.over import AnyWindows, Period, Windows
+from nanstats._rules.periods import bounds
+
+_SAMPLED = 2**14
 
 
-def build(call: LazyCall, over: Windows) -> Lazy:
-    a, leading = call.a, call.plan.quantiles.shape
-    reaches = {
-        axis: max(before, size - 1 - before)
-        for axis, size, before in zip(over.axes, over.sizes, over.before, strict=True)
-    }
+def _reaches(call: LazyCall, over: AnyWindows) -> dict[int, int]:
+    """How far windows reach beyond their own position, by axis."""
+    if isinstance(over, Windows):
+        each = zip(over.axes, over.sizes, over.before, strict=True)
+        return {axis: max(before, size - 1 - before) for axis, size, before in each}
+    # The blocks are cut anew to be longer than the overlap, so any position may begin one.
+    times = call.arguments["times"]
+    firsts = np.arange(0, len(times), step := len(times) // _SAMPLED + 1)
+    lasts = np.minimum(firsts + step, len(times)) - 1
+    back = lasts - bounds(over, times, firsts, len(times))[0]
+    ahead = bounds(over, times, lasts, len(times))[1] - 1 - firsts
+    return {over.axes[0]: int(max(back.max(initial=0), ahead.max(initial=0)))}
+
+
+def _with_flat_times(operation: Operation, fixed: Arguments, own: Arguments) -> Any:
+    times = {"times": own["times"].ravel()} if "times" in own else {}
+    return blocks.call_on(operation, fixed, own | times)
+
+
+def build(call: LazyCall, over: AnyWindows) -> Lazy:
+    a, leading, reaches = call.a, call.plan.quantiles.shape, _reaches(call, over)
     a = a.rechunk({axis: -1 for axis, reach in reaches.items() if 2 * reach >= a.shape[axis]})
     depth = {axis: reaches.get(axis, 0) * (n > 1) for axis, n in enumerate(a.numblocks)}
     # Every other mode needs only what is in the blocks at the edges.
-    boundary = "periodic" if over.mode == "wrap" else "none"
+    boundary = "periodic" if isinstance(over, Windows) and over.mode == "wrap" else "none"
     arrays = {
         name: overlap(da.broadcast_to(x, a.shape, a.chunks), depth, boundary)
         for name, x in call.split(a).items()
     }
-    result = blocks.by_blocks(call.operation, call.arguments, arrays, call.specs, leading=leading)
+    if isinstance(over, Period):
+        (axis,), times = over.axes, blocks.aligned(call.along_axes(call.arguments["times"]), a)
+        arrays["times"] = overlap(times, {axis: depth[axis]}, boundary)
+    fixed = {name: x for name, x in call.arguments.items() if name not in arrays}
+    run, model = (
+        partial(_with_flat_times, call.operation, fixed),
+        blocks.model(call.operation, arrays),
+    )
+    result = blocks.with_results(
+        call.operation.name, run, arrays, model, call.specs, leading=leading
+    )
     return trim_internal(result, {len(leading) + axis: n for axis, n in depth.items()}, boundary)

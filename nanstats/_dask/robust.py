@@ -15,9 +15,8 @@ from nanstats._dispatch.operation import Arguments
 from nanstats._generic.arithmetic import difference
 from nanstats._rules import dtypes
 from nanstats._rules.backend import Executor
-from nanstats._rules.methods import METHODS
 from nanstats._rules.missing import with_nan
-from nanstats._rules.plan import Data, Outcome, Plan, Quantiles
+from nanstats._rules.plan import LOWER_MEDIAN, Data, Outcome, Plan
 from nanstats._rules.space import AnyArray
 from nanstats._rules.statistics import CLIPPED_RANGE, COUNT, MAD, QUANTILE, Measure
 
@@ -99,8 +98,9 @@ def build(call: LazyCall) -> Any:
     space, counted_from = _InPasses(passes), {}
     with_axes = tuple(None if axis in axes else slice(None) for axis in range(a.ndim))
     if dtypes.is_wide_integer(a.dtype):  # Doubles may not tell the values apart.
-        middle = Quantiles(method=METHODS["lower"], is_median=False)
-        of_origin = Plan(QUANTILE, plan.over, dtypes.selected_dtype(a.dtype), quantiles=middle)
+        of_origin = Plan(
+            QUANTILE, plan.over, dtypes.selected_dtype(a.dtype), quantiles=LOWER_MEDIAN
+        )
         counted_from["origin"] = space.found(of_origin, passes.checked, read)[with_axes]
         passes.done.append(counted_from["origin"])
     run, meta = partial(_as_floats, read, dtype), blocks.plain_like(a, a.ndim, dtype)

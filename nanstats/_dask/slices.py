@@ -16,7 +16,7 @@ from nanstats._dispatch.library import Library
 from nanstats._dispatch.operation import Arguments, Role, Spec
 from nanstats._rules.dtypes import DType, selected_dtype
 from nanstats._rules.missing import left_out
-from nanstats._rules.over import Group
+from nanstats._rules.over import Group, Series
 from nanstats._rules.plan import Data, Outcome, Plan
 from nanstats._rules.space import AnyArray
 
@@ -61,15 +61,18 @@ class LazyCall(NamedTuple):
     def axes(self) -> Axes:
         return self.plan.over.axes
 
+    def along_axes(self, x: Any) -> Any:
+        """An array over the axes in ascending order, with 1 for each other axis."""
+        return x[tuple(slice(None) if axis in self.axes else None for axis in range(self.a.ndim))]
+
     def split(self, a: Lazy) -> dict[str, Lazy]:
         """The operands that are cut into blocks, in the chunks of `a`."""
         names = set(self.operation.with_role(Role.ALIGNED)) - set(self.operation.parameters) - {"a"}
         arrays, _ = blocks.split(self.arguments, sorted(names))
         for name in arrays.keys() & self.operation.with_role(Role.ALONG_AXIS):
             x = as_lazy(arrays[name])
-            if x.shape != a.shape:
-                shape = tuple(n if i in self.axes else 1 for i, n in enumerate(a.shape))
-                x = x.transpose(np.argsort(self.axes).tolist()).reshape(shape)
+            if x.ndim == len(self.axes) < a.ndim or (name == "weights" and x.shape != a.shape):
+                x = self.along_axes(x.transpose(np.argsort(self.axes).tolist()))
             arrays[name] = da.broadcast_to(blocks.aligned(x, a), a.shape, a.chunks)
         return {"a": a} | {name: blocks.aligned(x, a) for name, x in arrays.items()}
 
@@ -80,10 +83,16 @@ class LazyCall(NamedTuple):
     def result_axes(self) -> dict[str, Any]:
         """As `blocks.over_blocks` takes them."""
         over, leading = self.plan.over, self.plan.quantiles.shape
-        if self.plan.statistic.keeps_shape:
+        if self.plan.statistic.keeps_shape or isinstance(over, Series):
             return {}
         if isinstance(over, Group):
-            return {"leading": leading, "shrunk": self.axes, "shrunk_to": over.count}
+            first, *others = self.axes
+            return {
+                "leading": leading,
+                "shrunk": (first,),
+                "shrunk_to": over.count,
+                "dropped": others,
+            }
         is_kept = len(self.specs[0][0]) == len(leading) + self.a.ndim
         return {"leading": leading, "shrunk" if is_kept else "dropped": self.axes}
 
@@ -141,8 +150,10 @@ def _conclude_block(
     masked_like, library = own.pop("masked like", None), _dispatch.library_of(chunk_type)
     outcome = finish(own)
     shape = list(outcome.is_empty.shape)  # type: ignore[union-attr]
+    if isinstance(call.plan.over, Group):
+        del shape[call.axes[0]]
     for axis in sorted(call.axes):
-        shape[axis : axis + isinstance(call.plan.over, Group)] = [1]
+        shape.insert(axis, 1)
     a = library.empty(tuple(shape), chunk_type.dtype)
     if masked_like is not None:
         a = np.ma.array(a, fill_value=masked_like.fill_value)
@@ -165,7 +176,7 @@ def concluded(
         found = found | {"masked like": first}
     bare = arguments | dict.fromkeys(call.operation.with_role(Role.ALIGNED))
     if isinstance(call.plan.over, Group):
-        bare["labels"] = [-1]
+        bare["labels"] = np.full((1,) * len(call.axes), -1)
     run = partial(
         _conclude_block, call._replace(arguments=bare), blocks.like(a, 1, a.dtype), finish
     )

@@ -1,6 +1,7 @@
 """Picks the library, and through it the backend, for the arrays of a call."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from nanstats._dispatch.library import NUMPY, Library
 from nanstats._dispatch.operation import OPERATIONS, SHORTCUTS, Arguments, Operation, Role, as_tuple
 from nanstats._dispatch.wrappers import is_sparse
 from nanstats._rules import dtypes
-from nanstats._rules.statistics import Measure
+from nanstats._rules.statistics import UNITLESS, Measure
 
 sharing_cores = _cy.sharing_cores
 
@@ -144,9 +145,12 @@ def _call_on_magnitudes(operation: Operation, arguments: Arguments) -> Any:
     like = next(x for name in operation.data if units.is_pint(x := arguments[name]))
     unit = operation.unit_for(arguments)
     samples: list[Any] = [
-        None if measure is Measure.NUMBER or unit == "" else units.sample_of(measure, like, unit)
+        None if measure in UNITLESS or unit in ("", None) else units.sample_of(measure, like, unit)
         for measure in operation.measures(arguments)
     ]
+    if "b" in arguments and operation.measures(arguments) == (Measure.COVARIANCE,):
+        series = [(arguments[name], units.unit_of(arguments[name])) for name in operation.data]
+        samples = [units.product_of_spreads(series)]
     for name in operation.with_role(Role.IN_UNIT):
         if units.is_pint(x := arguments[name]):
             arguments[name] = x.magnitude if x.units == unit else x.m_as(unit)
@@ -174,8 +178,10 @@ def call_eagerly(operation: Operation, arguments: Arguments) -> Any:
     return resolve(operation, arguments).call(operation, arguments)
 
 
-def call(name: str, given: tuple[Any, ...]) -> Any:
+def call(name: str, given: tuple[Any, ...], unknown: Mapping[str, Any] | None = None) -> Any:
     """Run the public function `name`, of these arguments in order, where its data lives."""
+    if unknown:
+        raise OPERATIONS[name].refusal_of(unknown)
     if type(given[0]) in _QUICK_TYPES and (result := SHORTCUTS[name](given)) is not None:
         return result
     torch = sys.modules.get("torch")

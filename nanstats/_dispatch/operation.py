@@ -1,7 +1,7 @@
 """What a library needs to know of a public function, and the roles of its arguments."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Flag, auto
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -27,6 +27,7 @@ Batch = tuple[Arguments, int]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 SECOND_DERIVATIVE = "nanstats has no second derivatives"
+_PYTORCH_KEYWORDS = {"dim": "axis", "keepdim": "keepdims"}
 
 
 class Role(Flag):
@@ -51,10 +52,13 @@ _DATA, _SCALAR = Role.DATA | Role.ALIGNED | Role.IN_UNIT, Role.PARAMETER | Role.
 ROLES = {
     **dict.fromkeys(("a", "x", "x1", "x2"), _DATA),
     **dict.fromkeys(("nodata", "initial", "cval", "value"), _SCALAR),
+    "b": Role.DATA | Role.ALIGNED | Role.ALONG_AXIS,
     "fill_value": Role.PARAMETER,
     "where": Role.ALIGNED,
     "mean": Role.ALIGNED | Role.IN_UNIT,
     "weights": Role.ALIGNED | Role.ALONG_AXIS,
+    "alpha": Role.ALIGNED | Role.ALONG_AXIS,
+    "times": Role.ALIGNED | Role.ALONG_AXIS | Role.PARAMETER,
     "labels": Role.ALIGNED | Role.ALONG_AXIS | Role.PARAMETER | Role.POSITIONS,
     "index": Role.PARAMETER | Role.POSITIONS,
     "q": Role.PARAMETER | Role.FRACTIONS,
@@ -109,12 +113,18 @@ class Operation:
     """Whether the results are counts or positions, through which no gradient flows."""
     needs_order = True
     """False if the values are only counted."""
+    is_by_series = True
+    """False if a result depends on several columns of a table."""
     result_count = 1
 
     def defines(self, function: _Function) -> _Function:
         """A decorator. The function's body passes its name and arguments to `_dispatch.call`."""
         self.function, self.name = function, function.__name__
-        self.defaults = {x.name: x.default for x in inspect.signature(function).parameters.values()}
+        signature = inspect.signature(function)
+        # `**unknown` is there only to be refused with advice, so help and the docs leave it out.
+        named = [x for x in signature.parameters.values() if x.kind is not x.VAR_KEYWORD]
+        function.__signature__ = signature.replace(parameters=named)  # type: ignore[attr-defined]
+        self.defaults = {x.name: x.default for x in named}
         self.names = tuple(self.defaults)
         self.operands = tuple(name for name in ROLES if name in (*self.names, "out"))
         self.data, self.parameters = self.with_role(Role.DATA), self.with_role(Role.PARAMETER)
@@ -124,6 +134,14 @@ class Operation:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return named, (self.name,)
+
+    def refusal_of(self, keywords: Iterable[str]) -> TypeError:
+        first, *_ = keywords
+        message = f"{self.name}() got an unexpected keyword argument {first!r}"
+        ours = {theirs: name for theirs, name in _PYTORCH_KEYWORDS.items() if name in self.names}
+        if first in ours:
+            message += f": write {' and '.join(ours.values())} for PyTorch's {' and '.join(ours)}"
+        return TypeError(message)
 
     def with_role(self, role: Role) -> tuple[str, ...]:
         return tuple(name for name in self.operands if has_role(name, role))
@@ -199,7 +217,7 @@ class Operation:
 class Pullback(Operation):
     """The gradient of an operation, for its operand `target`. Cotangents are further operands."""
 
-    COTANGENTS = ("cotangent", "second_cotangent")
+    COTANGENTS = ("cotangent", "second_cotangent", "third_cotangent")
 
     def __init__(self, inner: Operation, target: str, results: int) -> None:
         self.inner, self.target, self.cotangents = inner, target, self.COTANGENTS[:results]

@@ -147,8 +147,9 @@ def _of_frame(library: "Library", operation: Operation, arguments: Arguments) ->
         result = _quickly_together(operation, arguments, found)
         if result is not None:
             return result
-    has_arrays = any(arguments.get(name) is not None for name in ("weights", "mean", "out"))
-    is_each_alone = is_down_columns and not has_arrays
+    has_arrays = any(arguments.get(name) is not None for name in ("weights", "mean", "out", "b"))
+    has_arrays |= np.ndim(arguments.get("alpha", 0)) > 1
+    is_each_alone = is_down_columns and operation.is_by_series and not has_arrays
     has_wide_integers = any(_is_rounded(own, common) for own in own_dtypes)
     if is_each_alone and (has_wide_integers or len(arguments["a"]) >= _SHORTEST_VALIDATED):
         return _down_columns(library, operation, arguments, found, common)

@@ -111,6 +111,7 @@ for _operation in OPERATIONS.values():
         _register(_operation)
         for _target in _operation.differentiable:
             _register(Pullback(_operation, _target, _operation.result_count))
-    # Otherwise a program that returns our named tuple could not be saved.
-    if hasattr(_result := _operation.function.__annotations__["return"], "_fields"):
+# Otherwise a program that returns one of our named tuples could not be saved.
+for _result in {one.function.__annotations__["return"] for one in OPERATIONS.values()}:
+    if hasattr(_result, "_fields"):
         _register_namedtuple(_result, serialized_type_name=f"nanstats.{_result.__name__}")

@@ -5,6 +5,7 @@ name, and leave out those that have their default. So an option may be added, an
 """
 
 import inspect
+from numbers import Integral
 from operator import index
 from typing import Any
 
@@ -22,10 +23,10 @@ REQUIRED = inspect.Parameter.empty
 _TYPES = {
     **dict.fromkeys((*ROLES, *Pullback.COTANGENTS), "Tensor"),
     **dict.fromkeys(("axis", "size"), "int[1]"),
-    **dict.fromkeys(("window", "min_count", "num_labels", "maxiters"), "int"),
-    **dict.fromkeys(("ddof", "correction", "scale"), "float"),
+    **dict.fromkeys(("window", "min_count", "num_labels", "maxiters", "limit"), "int"),
+    **dict.fromkeys(("ddof", "correction", "scale", "min_weight", "duration"), "float"),
     **dict.fromkeys(("sigma", "sigma_lower", "sigma_upper"), "float"),
-    **dict.fromkeys(("keepdims", "center", "is_flat"), "bool"),
+    **dict.fromkeys(("keepdims", "center", "is_flat", "pct"), "bool"),
     **dict.fromkeys(("method", "mode", "stdfunc", "weak"), "str"),
     "dtype": "ScalarType",
 }
@@ -39,6 +40,8 @@ def defaults(operation: Operation) -> Arguments:
         found |= dict.fromkeys(operation.cotangents, REQUIRED)
     if "sigma" in found:  # Under `vmap`, clipping must still know that it was given no axis.
         found["is_flat"] = False
+    if "times" in found:  # It takes the place of a window that is not a whole number.
+        found["duration"] = None
     return found | {"weak": ""}
 
 
@@ -88,6 +91,10 @@ def _plain(library: Library, name: str, x: Any) -> Any:
 
 def to_operator(library: Library, operation: Operation, arguments: Arguments) -> Arguments:
     """For valid arguments."""
+    if not isinstance(arguments.get("window", 1), Integral) and arguments["times"] is not None:
+        window = arguments["window"]
+        whole = {"window": int(window)} if window % 1 == 0 else {"window": 1, "duration": window}
+        arguments = arguments | whole
     given = {
         name: x
         for name, default in defaults(operation).items()
@@ -109,6 +116,8 @@ def from_operator(operation: Operation, args: tuple[Any, ...], kwargs: Arguments
             arguments[name] = x[0] if len(x) == 1 else tuple(x)
         elif x is not None or name not in ROLES:
             arguments[name] = x
+    if (duration := arguments.pop("duration", None)) is not None:
+        arguments["window"] = duration
     return arguments
 
 

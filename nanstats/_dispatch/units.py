@@ -1,7 +1,8 @@
 """Quantities of pint, astropy and unyt. The unit of a result is what their own arithmetic gives."""
 
 import math
-from functools import cache
+import operator
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,12 @@ def sample_of(measure: Measure | int, like: Any, unit: Any) -> Any:
         if unit_of(total) != unit:
             raise TypeError(f"values in {unit} have no sum: convert them to a linear unit first")
         return total
+    if measure is Measure.PRODUCT:
+        if unit != "":
+            raise TypeError(
+                f"the unit of a product of values in {unit} would vary: pass their numbers"
+            )
+        return sample
     if isinstance(measure, int):
         return sample**measure
     difference = _pint_difference(sample) if is_pint(like) else sample - sample
@@ -101,3 +108,9 @@ def sample_of(measure: Measure | int, like: Any, unit: Any) -> Any:
     if measure is Measure.SPREAD:
         return difference
     return type(like)(1.0, difference.units**2) if is_pint(like) else difference**2
+
+
+def product_of_spreads(series: list[tuple[Any, Any]]) -> Any:
+    """A sample for the covariance of two series, from the class and the unit of each, or None."""
+    spreads = [sample_of(Measure.SPREAD, like, unit) for like, unit in series if unit is not None]
+    return reduce(operator.mul, spreads) if spreads else None

@@ -14,7 +14,7 @@ from nanstats._rules import dtypes
 from nanstats._rules.frames import Frames
 from nanstats._rules.masks import as_masked
 from nanstats._rules.space import Array
-from nanstats._rules.statistics import Measure
+from nanstats._rules.statistics import UNITLESS, Measure
 
 _SEQUENCES = (list, tuple, deque)
 _SCALARS = (Number, np.generic, str, bytes)
@@ -139,10 +139,19 @@ def measured(source: Unwrapped, measure: Measure | int) -> Unwrapped:
     """What dresses a result of this measure. An integer is a power of the values."""
     if source.unit is None or measure is Measure.LEVEL:
         return source
-    if measure is Measure.NUMBER:
+    if measure in UNITLESS:
         masked_like = None if source.masked_like is None else np.ma.masked
         return Unwrapped(source.values, source.mask, masked_like)
-    sample = units.sample_of(measure, source.like, source.unit)
+    return _like_sample(source, units.sample_of(measure, source.like, source.unit))
+
+
+def for_covariance(first: Unwrapped, second: Unwrapped) -> Unwrapped:
+    """What dresses it."""
+    sample = units.product_of_spreads([(x.like, x.unit) for x in (first, second)])
+    return first if sample is None else _like_sample(first, sample)
+
+
+def _like_sample(source: Unwrapped, sample: Any) -> Unwrapped:
     unit = units.unit_of(sample)
     if unit == source.unit and not units.is_quantity(source.like):  # A column stays one.
         return source

@@ -5,9 +5,13 @@ from typing import Any
 import numpy as np
 
 from nanstats._rules import dtypes
+from nanstats._rules.backend import Executor
 from nanstats._rules.methods import FRACTION, Method
-from nanstats._rules.plan import Plan
+from nanstats._rules.missing import left_out
+from nanstats._rules.over import Ints, Reduce
+from nanstats._rules.plan import LOWER_MEDIAN, Data, Plan
 from nanstats._rules.space import AnyArray, Space
+from nanstats._rules.statistics import QUANTILE
 
 _EXACT_IN_DOUBLE = 2**53
 _LIMB = 2**22
@@ -82,6 +86,50 @@ def difference(space: Space, x: AnyArray, origin: AnyArray, dtype: dtypes.DType)
 
     (high, low), (origin_high, origin_low) = high_and_low(x), high_and_low(origin)
     return space.cast((high - origin_high) + (low - origin_low), dtype)
+
+
+def _from_middle(space: Executor, axes: Ints, data: Data) -> AnyArray:
+    over, dtype = Reduce(axes), dtypes.selected_dtype(space.dtype_of(data.values))
+    middle = space.compute(Plan(QUANTILE, over, dtype, quantiles=LOWER_MEDIAN), data).result
+    middle = space.xp.reshape(middle, over.with_ones(data.values.shape))
+    return difference(space, data.values, middle, np.dtype(np.float64))
+
+
+def from_origin(space: Executor, axes: Ints, data: Data) -> Data:
+    """For a spread: with wide integers as doubles, counted from the middle of each series."""
+    is_wide = [
+        x is not None and dtypes.is_wide_integer(space.dtype_of(x))
+        for x in (data.values, data.paired)
+    ]
+    if not any(is_wide):
+        return data
+    others = left_out(space, data)
+    data = data._replace(where=None if others is None else ~others, mask=None, nodata=None)
+    if is_wide[1]:
+        data = data._replace(paired=_from_middle(space, axes, Data(data.paired, data.where)))
+    return data._replace(values=_from_middle(space, axes, data)) if is_wide[0] else data
+
+
+def as_correlation(xp: Any, products: AnyArray, squares: AnyArray, others: AnyArray) -> AnyArray:
+    """From sums of the products and of the squares of gaps. That of equal series is exactly 1."""
+    spreads = xp.where(squares == others, squares, xp.sqrt(squares) * xp.sqrt(others))
+    return xp.clip(products / spreads, -1, 1)
+
+
+def running_product(space: Space, x: AnyArray) -> AnyArray:
+    """Along the last axis. Powers of two keep it near 1 on the way, and are put back at the end."""
+    xp, size = space.xp, space.xp.abs(x)
+    logarithms = xp.log2(xp.where((size > 0) & xp.isfinite(size), size, 1))
+    exponents = xp.round(xp.cumulative_sum(logarithms, axis=-1, include_initial=True))
+    steps, exponents = exponents[..., 1:] - exponents[..., :-1], exponents[..., 1:]
+    return _scaled(xp, xp.cumulative_prod(_scaled(xp, x, -steps), axis=-1), exponents)
+
+
+def _scaled(xp: Any, x: AnyArray, exponents: AnyArray) -> AnyArray:
+    """In steps that are each within range, of which only the last can round."""
+    most = -int(np.log2(xp.finfo(exponents.dtype).smallest_normal)) - 2
+    last = xp.clip(exponents, -most, most)
+    return x * 2.0 ** xp.clip(exponents - last, -most, most) * 2.0**last
 
 
 def between(space: Space, a: AnyArray, b: AnyArray, t: AnyArray, plan: Plan) -> AnyArray:

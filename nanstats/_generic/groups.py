@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nanstats._rules import dtypes
+from nanstats._generic.table import gathered
 from nanstats._rules.backend import Executor
 from nanstats._rules.missing import fill_value
 from nanstats._rules.over import Group, Reduce
 from nanstats._rules.plan import Data, Plan
 from nanstats._rules.space import AnyArray, Array
-from nanstats._rules.statistics import Output
+from nanstats._rules.statistics import PRODUCT, Output
 
 _CLASSES_PER_DOUBLING = 4
 _MAX_GATHERED = 2**22
@@ -27,10 +27,10 @@ def _batches(sizes: Array, most_positions: int) -> Iterator[Array]:
 
 
 def compute(space: Executor, plan: Plan, over: Group, data: Data) -> AnyArray:
-    xp, (axis,), count = space.xp, over.axes, over.count
-    values, labels = data.values, np.asarray(data.labels)
+    xp, axis, count = space.xp, over.axes[0], over.count
+    labels, own = np.asarray(data.labels).ravel(), over.result_shape(data.values.shape)
     reduction = plan._replace(over=Reduce((axis + 1,)))
-    head, tail = tuple(values.shape[:axis]), tuple(values.shape[axis + 1 :])
+    head, tail = own[:axis], own[axis + 1 :]
     # One copy serves throughout, since another thread may change the labels. NumPy sorts narrow
     # integers much faster.
     labels = labels.clip(-1, count - 1).astype(np.min_scalar_type(-count - 1))
@@ -41,31 +41,23 @@ def compute(space: Executor, plan: Plan, over: Group, data: Data) -> AnyArray:
     def reduced(batch: Array) -> AnyArray:
         offsets = np.arange(sizes[batch[-1]])
         is_own = offsets < sizes[batch, None]
-        positions = order[starts[batch, None] + offsets * is_own].ravel()
-        shape = head + is_own.shape + tail
-        own = data.changed(lambda x: xp.reshape(space.take(x, positions, axis), shape))
-        if (
-            not is_own.all()
-            and space.assigns_by_index
-            and dtypes.kind(space.dtype_of(values)) == "f"
-        ):
-            spare = map(space.from_numpy, np.nonzero(~is_own))
-            own.values[*(slice(None),) * axis, *spare] = math.nan
-        elif not is_own.all():
-            where = space.from_numpy(is_own.reshape(is_own.shape + (1,) * len(tail)))
-            where = xp.broadcast_to(where, shape) if own.where is None else own.where & where
-            own = own._replace(where=where)
-        result = space.compute(reduction, own).result
+        positions = order[starts[batch, None] + offsets * is_own]
+        result = space.compute(
+            reduction, gathered(space, data, over.axes, positions, is_own)
+        ).result
         if plan.statistic.output is not Output.POSITION:
             return result
         rows = space.from_numpy(
             (len(offsets) * np.arange(len(batch))).reshape(-1, *[1] * len(tail))
         )
-        return space.gather(space.from_numpy(positions), rows + result)
+        found = space.gather(
+            space.from_numpy(positions), rows + space.cast(result, np.dtype(np.intp))
+        )
+        return space.cast(found, plan.dtype)
 
     most = (space.viewed_at_once or _MAX_GATHERED) // max(1, math.prod(head + tail))
     batches, leading = list(_batches(sizes, most)), plan.leading_shape + head
-    of_empty = space.from_numpy(np.zeros((), plan.dtype))
+    of_empty = space.from_numpy(np.array(int(plan.statistic is PRODUCT)).astype(plan.dtype))
     if plan.fills_empty:
         of_empty = fill_value(space, plan.dtype, data)
     if space.assigns_by_index:

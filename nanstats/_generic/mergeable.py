@@ -1,4 +1,4 @@
-"""Counts, sums, moments and extremes of slices."""
+"""Counts, sums, products, moments and extremes of slices."""
 
 import math
 from numbers import Number
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nanstats._generic.arithmetic import difference
+from nanstats._generic.arithmetic import as_correlation, difference, running_product
 from nanstats._generic.table import Table
 from nanstats._rules import dtypes
 from nanstats._rules.backend import Executor
@@ -78,7 +78,22 @@ class _Slices:
     def count(self) -> AnyArray:
         return self.xp.asarray(self.counts, copy=True)
 
+    def product(self) -> AnyArray:
+        space, xp, dtype = self.space, self.xp, self.plan.dtype
+        is_exact = dtype.kind in "biuO" or self.given.kind == "O"
+        x = self.filled(space.cast(self.values, dtype if is_exact else self.wide), 1)
+        rows = Table(space, self.plan, self.data).as_rows(x)
+        first = np.ones((), dtype) if self.data.initial is None else self.data.initial
+        first = space.cast(space.from_numpy(first), space.dtype_of(x))
+        if self.initial is not None or not self.length:
+            rows = xp.concat([xp.broadcast_to(first, (rows.shape[0], 1)), rows], axis=-1)
+        if is_exact:
+            return xp.reshape(xp.prod(rows, axis=-1, dtype=rows.dtype), self.shape)
+        return xp.reshape(running_product(space, rows)[:, -1], self.shape)
+
     def total(self) -> AnyArray:
+        if self.plan.statistic.accumulator is Accumulator.PRODUCT:
+            return self.product()
         if self.plan.dtype.kind in "biu":
             total = self.summed(self.values, self.plan.dtype)
             return total if self.initial is None else total + self.initial
@@ -158,6 +173,27 @@ class _Slices:
             variance = self.xp.where((variance > 1e-30) & (variance < 1e30), rounded, variance)
         return self.xp.sqrt(variance) if unit is None else self.xp.sqrt(variance) / unit
 
+    def both_gaps(self) -> list[tuple[AnyArray, AnyArray]]:
+        """Of the values, and of the second series."""
+        is_there = None if self.missing is None else ~self.missing
+        second = _Slices(self.space, self.plan, Data(self.data.paired, is_there))
+        return [self.gaps(), second.gaps()]
+
+    def covariance(self) -> AnyArray:
+        (x, x_unit), (y, y_unit) = self.both_gaps()
+        freedom = self.space.cast(self.counts, np.dtype(np.float64)) - self.plan.ddof
+        result = self.summed(x * y, self.wide) / freedom
+        if x_unit is None or y_unit is None:
+            unit = y_unit if x_unit is None else x_unit
+            return result if unit is None else result / unit
+        are_opposed = (x_unit < 1) != (y_unit < 1)
+        return self.xp.where(are_opposed, result / (x_unit * y_unit), result / x_unit / y_unit)
+
+    def correlation(self) -> AnyArray:
+        xp, ((x, _), (y, _)) = self.xp, self.both_gaps()
+        both, of_x, of_y = (self.summed(one, self.wide) for one in (x * y, x * x, y * y))
+        return as_correlation(xp, both, of_x, of_y)
+
     def bound(self, is_greatest: bool) -> AnyArray:
         """The least or the greatest of real numbers."""
         kind = dtypes.kind(self.given)
@@ -229,6 +265,8 @@ _RULES = {
     Output.DEVIATION: _Slices.deviation,
     Output.VALUE: _Slices.value,
     Output.POSITION: _Slices.position,
+    Output.COVARIANCE: _Slices.covariance,
+    Output.CORRELATION: _Slices.correlation,
 }
 
 
@@ -245,3 +283,8 @@ def reduce(space: Executor, plan: Plan, data: Data) -> Outcome:
         plan.reports_empty and bool(xp.any(is_empty)),
         xp.reshape(is_empty, kept),
     )
+
+
+def reduce_parts(space: Executor, plan: Plan, data: Data) -> Outcome:
+    outcomes = [space.compute(plan._replace(statistic=one), data) for one in plan.statistic.parts]
+    return outcomes[0]._replace(result=space.xp.stack([one.result for one in outcomes]))

@@ -14,20 +14,6 @@ from nanstats._rules.plan import Data, Outcome, Plan
 from nanstats._rules.space import AnyArray, Array, Space
 
 
-def _missing_last(space: Space, rows: AnyArray, missing: AnyArray) -> AnyArray:
-    """Rows in which nothing sorts after a missing value."""
-    dtype = space.dtype_of(rows)
-    if dtype.kind == "b":  # The standard does not sort booleans.
-        return _missing_last(space, space.cast(rows, np.dtype(np.uint8)), missing)
-    if dtype.kind in "iu":
-        greatest = np.array(np.iinfo(dtype).max, dtype)
-    elif dtypes.kind(dtype) in "fc":
-        greatest = np.array(complex(np.inf, np.inf) if dtype.kind == "c" else np.inf, dtype)
-    else:  # Only NumPy has such dtypes.
-        greatest = np.partition(rows[~missing], -1)[-1:]
-    return space.xp.where(missing, space.from_numpy(greatest), rows)
-
-
 def _weighted_ranks(space: Space, weights: AnyArray, q: AnyArray) -> AnyArray:
     from array_api_compat import array_namespace
 
@@ -78,16 +64,13 @@ def quantiles(space: Executor, plan: Plan, data: Data) -> Outcome:
             given = table.as_rows(data.weights)
             zero, one = (space.from_numpy(np.array(n, space.dtype_of(given))) for n in (0, 1))
             weights = xp.where(table.has_result, xp.where(table.missing, zero, given), one)
-        rows = _missing_last(space, table.rows, table.missing)
+        rows = table.with_missing_last()
         chosen = _select(space, rows, table.counts, weights, plan)
         result = xp.where(table.has_result, space.cast(chosen, plan.dtype), result)
     else:
         result = xp.asarray(result, copy=True)
-    return Outcome(
-        xp.reshape(xp.permute_dims(result, (1, 0)), plan.leading_shape + table.kept_shape),
-        plan.reports_empty and bool(xp.any(table.is_empty)),
-        xp.reshape(table.is_empty, table.kept_shape),
-    )
+    result = xp.reshape(xp.permute_dims(result, (1, 0)), plan.leading_shape + table.kept_shape)
+    return table.outcome(plan, result)
 
 
 @np.errstate(all="ignore")
@@ -113,6 +96,4 @@ def distribute(
             is_equal = counted & (table.rows == target) & (weight > 0)
             ties = space.cast(xp.count_nonzero(is_equal, axis=-1, keepdims=True), wide)
             total += xp.where(is_equal, space.cast(cotangent[column], wide) * weight / ties, 0)
-    moved = xp.reshape(total, tuple(values.shape[axis] for axis in table.order))
-    gradient = xp.permute_dims(moved, tuple(np.argsort(table.order).tolist()))
-    return space.cast(gradient, dtypes.selected_dtype(dtype))
+    return space.cast(table.from_rows(total, values.shape), dtypes.selected_dtype(dtype))

@@ -8,10 +8,9 @@ from nanstats._generic.arithmetic import difference
 from nanstats._rules import dtypes
 from nanstats._rules.backend import Executor
 from nanstats._rules.dtypes import DType
-from nanstats._rules.methods import METHODS
 from nanstats._rules.missing import with_nan
 from nanstats._rules.over import Reduce
-from nanstats._rules.plan import Clipping, Data, Outcome, Plan, Quantiles
+from nanstats._rules.plan import LOWER_MEDIAN, Clipping, Data, Outcome, Plan
 from nanstats._rules.space import AnyArray
 from nanstats._rules.statistics import (
     CLIPPED_RANGE,
@@ -51,15 +50,14 @@ class _Slices:
         space, given = self.space, dtypes.selected_dtype(self.space.dtype_of(data.values))
         if not dtypes.is_wide_integer(given):
             return with_nan(space, data, space.cast(data.values, self.own)), None
-        middle = Quantiles(method=METHODS["lower"], is_median=False)
-        origin = self.computed(Plan(QUANTILE, self.over, given, quantiles=middle), data)
+        origin = self.computed(Plan(QUANTILE, self.over, given, quantiles=LOWER_MEDIAN), data)
         x = with_nan(space, data, difference(space, data.values, origin, self.own))
         return x, space.cast(origin, self.own)
 
     def mad(self, x: AnyArray, center: AnyArray) -> AnyArray:
         xp, distances = self.space.xp, self.space.xp.asarray(x - center)
         distances = np.abs(distances, out=distances) if xp is np else xp.abs(distances)
-        found = self.of(QUANTILE, distances, self.space.dtype_of(center))
+        found = self.of(QUANTILE, distances, self.wide)
         return xp.where(xp.isfinite(center), found, math.nan)
 
     def clipped(self, x: AnyArray, clipping: Clipping) -> AnyArray:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from nanstats._generic import ranks
 from nanstats._rules import dtypes
 from nanstats._rules.backend import Executor
 from nanstats._rules.missing import fill_value, missing
 from nanstats._rules.over import Move, Reduce, Windows
 from nanstats._rules.plan import Data, Plan
 from nanstats._rules.space import HOST, AnyArray, Array, Space
-from nanstats._rules.statistics import COUNT, Accumulator, Output
+from nanstats._rules.statistics import COUNT, RANK, Accumulator, Output
 
 Box = tuple[range, ...]
 _MAX_COPIED = 2**22
@@ -97,7 +98,8 @@ def _by_running_sums(space: Space, plan: Plan, size: int, data: Data) -> AnyArra
 
 def _has_running_sums(plan: Plan, dtype: dtypes.DType) -> bool:
     is_sum = plan.accumulator(dtype) in (Accumulator.SUM, Accumulator.INTEGER_SUM)
-    return isinstance(plan.over, Move) and is_sum and dtypes.kind(dtype) in "biuf"
+    is_real = dtypes.kind(dtype) in "biuf" and dtypes.kind(plan.dtype) == "f"
+    return isinstance(plan.over, Move) and is_sum and is_real
 
 
 def _around(space: Space, over: Windows, data: Data, box: Box) -> Data:
@@ -118,6 +120,9 @@ def _around(space: Space, over: Windows, data: Data, box: Box) -> Data:
         values=padded(values, constant),
         where=padded(where, data.constant is not None),
         mask=padded(data.mask, data.constant is None),
+        paired=padded(
+            data.paired, data.paired is None or np.zeros((), space.dtype_of(data.paired))
+        ),
         constant=None,
     )
 
@@ -142,6 +147,13 @@ def _in_box(space: Executor, plan: Plan, over: Windows, data: Data, box: Box) ->
         return _by_running_sums(space, plan, size, data)
     if plan.statistic.output is Output.POSITION:
         return _steps_back(space, plan, over, data)
+    if plan.statistic is RANK:
+        data, before = (
+            data.changed(partial(space.windows, size=size, axis=over.axes[0])),
+            over.before[0],
+        )
+        own = data.changed(lambda x: x[..., before : before + 1])
+        return ranks.in_windows(space, plan, own, data, -1)
     is_long_line = len(over.axes) == 1 and size > _LONGEST_VIEWED
     if is_long_line and space.xp is np and not isinstance(over, Move):
         moving = plan._replace(over=Move(over.axes, over.sizes, (size - 1,), over.min_count))
@@ -149,7 +161,11 @@ def _in_box(space: Executor, plan: Plan, over: Windows, data: Data, box: Box) ->
         return space.compute(moving, data).result[..., size - 1 :, *after]
     for axis, size in zip(over.axes, over.sizes, strict=True):
         data = data.changed(partial(space.windows, size=size, axis=axis))
-    each = Reduce(tuple(range(len(box), len(box) + len(over.axes))))
+    return reduced(space, plan, Reduce(tuple(range(len(box), len(box) + len(over.axes)))), data)
+
+
+def reduced(space: Executor, plan: Plan, each: Reduce, data: Data) -> AnyArray:
+    """Of windows that have become slices."""
     result = space.compute(plan._replace(over=each), data).result
     if plan.min_count == 1 and plan._replace(over=each).fills_empty:
         return result
@@ -162,7 +178,8 @@ def compute(space: Executor, plan: Plan, over: Windows, data: Data) -> AnyArray:
     shape, dtype = tuple(data.values.shape), space.dtype_of(data.values)
     by_axis = dict(zip(over.axes, over.sizes, strict=True))
     sizes = tuple(by_axis.get(axis, 1) for axis in range(len(shape)))
-    is_viewed = space.viewed_at_once and dtypes.has_keys(dtype) and plan.quantiles.dtype == float
+    has_kernel = plan.statistic is not RANK and data.paired is None and dtypes.has_keys(dtype)
+    is_viewed = space.viewed_at_once and has_kernel and plan.quantiles.dtype == float
     most = space.viewed_at_once if is_viewed else _MAX_COPIED
     is_copied = not (is_viewed or _has_running_sums(plan, dtype))
     result = space.empty(plan.leading_shape + shape, plan.dtype)

@@ -7,13 +7,16 @@
 namespace {
 
 enum Accumulator {
-    SUM, INTEGER_SUM, SQUARES, MOMENTS, INTEGER_MOMENTS, EXTREME, FIRST_VALUE, LAST_VALUE
+    SUM, INTEGER_SUM, SQUARES, MOMENTS, INTEGER_MOMENTS, EXTREME, FIRST_VALUE, LAST_VALUE,
+    PRODUCT, INTEGER_PRODUCT, COMOMENTS,
+    LATEST_REAL, LATEST_KEY, DECAYING_SUM, DECAYING_MEAN, DECAYING_MOMENTS,
+    ACCUMULATORS
 };
-enum Output { COUNT, TOTAL, MEAN, VARIANCE, DEVIATION, VALUE, POSITION };
+enum Output { COUNT, TOTAL, MEAN, VARIANCE, DEVIATION, VALUE, POSITION, COVARIANCE, CORRELATION };
 
 // finish.py explains the fields.
 struct Finish {
-    double ddof, min_count;
+    double ddof, min_count, min_weight, limit;
     long long turn, if_negative, zero, initial;
     int output, gives_real, rounds_variance, floors, has_initial, fills_empty;
 };
@@ -24,6 +27,7 @@ struct OneLane {
     typedef unsigned long long Bits;
 
     static RULE bool any(bool is_true) { return is_true; }
+    static RULE Real root(Real x) { return sqrt(x); }
     static RULE Real as_floats(Real x) { return widen(narrow(x)); }
     template <class Function, class... Lanes>
     static RULE Real each(Function function, Lanes... lanes) { return function(lanes...); }
@@ -40,7 +44,8 @@ struct Sample {
     LANE_TYPES(L);
     Word bits;
     Real weight;
-    Word position;
+    Word position{};
+    Real paired{};  // An alpha, or the value of a second series.
 
     RULE Real real() const { return same_bits<Real>(bits); }
 };
@@ -52,6 +57,8 @@ constexpr double TRACE = 0x1p-1000, LEAST_TAME_SQUARES = 0x1p-800, LARGEST_TAME 
 
 template <class Real>
 RULE Real larger(Real a, Real b) { return a > b ? a : b; }
+template <class Real>
+RULE Real smaller(Real a, Real b) { return a < b ? a : b; }
 template <class Real>
 RULE Real size_of(Real x) { return larger(x, -x); }
 template <class Real>
@@ -83,7 +90,7 @@ RULE typename L::Word finish_squares(typename L::Real squares, typename L::Real 
     const bool is_root = finish.output == DEVIATION;
     if (is_root && finish.rounds_variance)
         result = (unit == 1) & (result > 1e-30) & (result < 1e30) ? L::as_floats(result) : result;
-    if (is_root) result = L::each([](double x) { return sqrt(x); }, result);
+    if (is_root) result = L::root(result);
     if (L::any(unit != 1)) result = is_root ? result / unit : result / unit / unit;
     return same_bits<Word>(result);
 }
@@ -312,6 +319,80 @@ struct IntegerSum {
     }
 };
 
+// A mantissa times a power of two, so that nothing overflows or vanishes on the way.
+template <class L>
+struct Product {
+    LANE_TYPES(L);
+    static constexpr bool TAKES_NAN_AS_MISSING = true;
+    Real count{}, mantissa = Real{} + 1, exponent{};
+
+    static RULE auto has_exponent(Real x) { return (x != 0) & (x - x == 0); }
+
+    // Leaves a size from 1 to 2.
+    static RULE Real take_exponent(Real& x) {
+        const auto is_small = size_of(x) < 1;  // It may be subnormal.
+        const Bits bits = same_bits<Bits>(is_small ? x * 0x1p64 : x);
+        x = same_bits<Real>((bits & ~BITS_OF_INFINITY) | 1023ULL << 52);
+        const Real field = same_bits<Real>((bits >> 52 & 0x7ff) | BITS_OF_2_TO_52) - 0x1p52;
+        return (is_small ? field - 64 : field) - 1023;
+    }
+
+    RULE void multiply(Real factor) {
+        Real product = mantissa * factor;
+        const auto is_far = !((size_of(product) > 0x1p-500) & (size_of(product) < 0x1p500));
+        if (L::any(is_far)) {
+            const auto is_split = is_far & has_exponent(mantissa) & has_exponent(factor);
+            if (L::any(is_split)) {
+                const Real taken = take_exponent(mantissa) + take_exponent(factor);
+                exponent += is_split ? taken : Real{};
+                product = is_split ? mantissa * factor : product;
+            }
+        }
+        mantissa = product;
+    }
+
+    RULE void take(Sample<L> sample) {
+        count += sample.weight, multiply(sample.weight == 0 ? Real{} + 1 : sample.real());
+    }
+    RULE void merge(const Product& other) {
+        count += other.count, exponent += other.exponent, multiply(other.mantissa);
+    }
+
+    RULE Word finish(const Finish& finish) const {
+        Product all = *this;
+        if (finish.has_initial) all.multiply(same_bits<double>(finish.initial) - Real{});
+        if (!L::any(all.exponent != 0)) return same_bits<Word>(all.mantissa);
+        auto at_most = [](Real x, double most) {
+            return larger(smaller(x, Real{} + most), Real{} - most);
+        };
+        auto power = [](Real x) {
+            return same_bits<Real>(same_bits<Bits>(x + (0x1p52 + 1023)) << 52);
+        };
+        // Only the last step can round. A product with 0 is faster than one that vanishes.
+        const Real whole = has_exponent(all.mantissa) ? all.exponent : Real{};
+        const Real last = at_most(whole, 1020), first = at_most(whole - last, 600);
+        const Real partly = all.mantissa * (first == -600 ? Real{} : power(first));
+        return same_bits<Word>(partly * power(last));
+    }
+};
+
+// It wraps around, as NumPy's does.
+template <class L>
+struct IntegerProduct {
+    LANE_TYPES(L);
+    static constexpr bool TAKES_NAN_AS_MISSING = false;
+    Real count{};
+    Bits product = Bits{} + 1;
+
+    RULE void take(Sample<L> sample) {
+        merge({sample.weight, sample.weight == 0 ? Bits{} + 1 : Bits(sample.bits)});
+    }
+    RULE void merge(const IntegerProduct& other) { count += other.count, product *= other.product; }
+    RULE Word finish(const Finish& finish) const {
+        return Word(finish.has_initial ? product * (unsigned long long)finish.initial : product);
+    }
+};
+
 // The least key and its first position. For a maximum, the keys have been turned over.
 template <class L>
 struct Extreme {
@@ -358,95 +439,6 @@ struct End {
     RULE Word finish(const Finish& finish) const { return Extreme<L>{count, key}.finish(finish); }
 };
 
-// The four that follow do less than those above. They serve where each value is taken by itself,
-// as in windows and groups, and no state is handed out.
-
-template <class L>
-struct ExtremeValue {
-    LANE_TYPES(L);
-    static constexpr bool TAKES_NAN_AS_MISSING = false;
-    Real count{};
-    Word key = Word{} + (long long)~SIGN_BIT;
-
-    RULE void take(Sample<L> sample) {
-        merge({sample.weight, sample.weight > 0 ? sample.bits : key});
-    }
-    RULE void merge(const ExtremeValue& other) {
-        count += other.count, key = other.key < key ? other.key : key;
-    }
-    RULE Word finish(const Finish& finish) const { return Extreme<L>{count, key}.finish(finish); }
-};
-
-// For a real result. For a maximum, the values have been negated.
-template <class L>
-struct ExtremeReal {
-    LANE_TYPES(L);
-    static constexpr bool TAKES_NAN_AS_MISSING = true;
-    Real count{};
-    Real least = Real{} + same_bits<double>(BITS_OF_INFINITY);
-
-    RULE void take(Sample<L> sample) {
-        const Word if_missing = sample.weight == 0 ? Word{} + BITS_OF_INFINITY : Word{};
-        merge({sample.weight, same_bits<Real>(sample.bits | if_missing)});
-    }
-    // The two choices differ only for zeros, of which the negative one wins.
-    RULE void merge(const ExtremeReal& other) {
-        const Real a = least, b = other.least;
-        least = same_bits<Real>(same_bits<Word>(a < b ? a : b) | same_bits<Word>(b < a ? b : a));
-        count += other.count;
-    }
-    RULE Word finish(const Finish& finish) const {
-        return same_bits<Word>(least) ^ (long long)(finish.turn & SIGN_BIT);
-    }
-};
-
-// For few values, or a result with far fewer digits than a double.
-template <class L>
-struct ShortSum {
-    LANE_TYPES(L);
-    static constexpr bool TAKES_NAN_AS_MISSING = true;
-    Real count{}, total{};
-
-    RULE void take(Sample<L> sample) { merge({sample.weight, sample.real()}); }
-    RULE void merge(const ShortSum& other) { count += other.count, total += other.total; }
-    RULE Word finish(const Finish& finish) const {
-        if (finish.output == COUNT) return finish_count<L>(count, finish);
-        return same_bits<Word>(finish.output == MEAN ? total / count : total);
-    }
-    RULE auto is_wild(double largest) const { return Sum<L>{count, total}.is_wild(largest); }
-};
-
-// Likewise. It sums the gaps from its first value, and their squares. That value counts towards the
-// variance, so the squares exceed those about the mean by no more than a factor of the count.
-template <class L>
-struct ShortMoments {
-    LANE_TYPES(L);
-    static constexpr bool TAKES_NAN_AS_MISSING = true;
-    Real count{}, center{}, gaps{}, squares{};
-
-    RULE void take(Sample<L> sample) {
-        center = count == 0 ? sample.real() : center;
-        Real gap = (sample.real() - center) * sample.weight;
-        count += sample.weight, gaps += gap, squares += gap * gap + trace_of(gap);
-    }
-
-    RULE void merge(const ShortMoments& other) {
-        center = count == 0 ? other.center : center;
-        Real step = other.count == 0 ? Real{} : other.center - center;
-        Real moved = other.gaps + step * other.count;
-        squares += other.squares + (step * (other.gaps + moved) + trace_of(step));
-        gaps += moved, count += other.count;
-    }
-
-    RULE Word finish(const Finish& finish) const {
-        const Real divisor = count * (count - finish.ddof);  // So there is only one division.
-        return finish_squares<L>(squares * count - gaps * gaps, divisor, Real{} + 1, finish);
-    }
-    RULE auto is_wild(double largest) const {
-        return Moments<L>{count, center, Real{}, squares}.is_wild(largest);
-    }
-};
-
 template <class State>
 RULE typename State::Word word_of(const State& state, int which) {
     typename State::Word word;
@@ -457,6 +449,11 @@ RULE typename State::Word word_of(const State& state, int which) {
 template <class State>
 RULE typename State::Real count_of(const State& state) {
     return same_bits<typename State::Real>(word_of(state, 0));
+}
+
+template <class State>
+RULE auto has_too_few(const State& state, const Finish& finish) {
+    return count_of(state) < finish.min_count;
 }
 
 }  // namespace

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from nanstats._rules.dtypes import DType
+from nanstats._rules.over import AnyWindows, Scan
 from nanstats._rules.plan import Data, Outcome, Plan
 from nanstats._rules.space import AnyArray, Array, Space
-from nanstats._rules.statistics import COUNT
+from nanstats._rules.statistics import COUNT, LAST
 
 Shortcut = Callable[[tuple[Any, ...]], Any]
 """Compiled. It takes the arguments in order, and gives None unless the call is plainly valid."""
@@ -97,7 +98,11 @@ class Executor(Space):
         return self.ask(lambda backend: backend.compute(self, plan, data))
 
     def has_too_few(self, plan: Plan, data: Data) -> AnyArray:
-        """For each slice or group, whether it has fewer values than the plan asks."""
-        counted = Data(data.values, data.where, data.mask, labels=data.labels, nodata=data.nodata)
+        """For each result, whether it has fewer values than the plan asks."""
+        counted = data._replace(weights=None, center=None, initial=None)
+        if isinstance(plan.over, AnyWindows | Scan):  # A float is NaN where there are too few.
+            statistic = LAST if isinstance(plan.over, Scan) else COUNT
+            marks = self.compute(Plan(statistic, plan.over, np.dtype(np.float32)), counted).result
+            return ~(marks >= (-math.inf if statistic is LAST else plan.min_count))
         counts = self.compute(Plan(COUNT, plan.over, np.dtype(np.intp)), counted).result
         return counts < min(plan.min_count_with(data.initial), math.prod(data.values.shape) + 1)

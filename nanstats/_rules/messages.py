@@ -12,6 +12,13 @@ from nanstats._rules.statistics import Empty, Statistic
 IS_SILENT = ContextVar("is_silent", default=False)
 _GIVEN: ContextVar[set[str] | None] = ContextVar("given", default=None)
 BAD_WEIGHTS_MESSAGE = "Weights included NaN, inf or were all zero."
+UNFIT_MESSAGE = (
+    "a result does not fit dtype, or is beyond 2**53 and cannot be rounded exactly: ask for another"
+)
+UNMARKED_MESSAGE = (
+    "a result is NaN, as for too few values, and an integer dtype cannot hold that: lower "
+    "min_count, or pass a nodata= that the dtype holds to mark it"
+)
 
 
 @contextmanager

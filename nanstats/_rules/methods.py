@@ -33,6 +33,11 @@ class Method(NamedTuple):
         """Whether a result can lie between two of the values."""
         return not {self.tie_even, self.tie_odd, self.beyond} <= {0, 1}
 
+    def rounded_to(self, side: int) -> "Method":
+        """The method that picks this one's lower neighbour, for 0, or its upper, for 1."""
+        weights = {name: getattr(self, name) for name in ("tie_even", "tie_odd", "beyond")}
+        return self._replace(**{name: x if x in (0, 1) else side for name, x in weights.items()})
+
     def in_precision(self, bits: int) -> "Method":
         """For a q that has so many significant bits, which are fewer than a double's."""
         return self._replace(splitter=2.0 ** (53 - bits) + 1)

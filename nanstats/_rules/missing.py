@@ -27,6 +27,12 @@ def missing(space: Space, data: Data) -> AnyArray | None:
     return values != values if others is None else others | (values != values)
 
 
+def complete_pairs(space: Space, data: Data) -> Data:
+    """With a `where` that leaves out the positions at which the second series has a NaN."""
+    is_there = data.paired == data.paired
+    return data._replace(where=is_there if data.where is None else is_there & data.where)
+
+
 def with_nan(space: Space, data: Data, x: AnyArray) -> AnyArray:
     """`x`, which has a float for each value, with NaN for those that are left out."""
     others = left_out(space, data)

@@ -7,8 +7,8 @@ import numpy as np
 
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType
-from nanstats._rules.methods import MEDIAN, Method
-from nanstats._rules.over import Ints, Over, Windows
+from nanstats._rules.methods import MEDIAN, METHODS, Method
+from nanstats._rules.over import AnyWindows, Decay, Ints, Over, Pairs, Scan, Windows
 from nanstats._rules.space import AnyArray, Array
 from nanstats._rules.statistics import Accumulator, Empty, Output, Statistic
 
@@ -24,6 +24,12 @@ _STATE_WORDS = {
     Accumulator.EXTREME: 3,
     Accumulator.FIRST_VALUE: 2,
     Accumulator.LAST_VALUE: 2,
+    Accumulator.PRODUCT: 3,
+    Accumulator.INTEGER_PRODUCT: 2,
+}
+_DECAYING = {
+    Accumulator.SUM: Accumulator.DECAYING_SUM,
+    Accumulator.MOMENTS: Accumulator.DECAYING_MOMENTS,
 }
 
 
@@ -48,6 +54,9 @@ class Quantiles(NamedTuple):
     def q(self) -> Array:
         """Flat."""
         return np.array(self.fractions, self.dtype)
+
+
+LOWER_MEDIAN = Quantiles(method=METHODS["lower"], is_median=False)
 
 
 class Clipping(NamedTuple):
@@ -79,6 +88,15 @@ class Plan(NamedTuple):
     """What the result is divided by, after a backend has given it."""
     asked_count: int | None = None
     """If given, a slice or a group with fewer values is quietly filled, after the backend."""
+    rounded_to: Any = None
+    """The dtype that the result is rounded to first, half to even. A backend may do that.
+    It is a ValueError if an integer dtype cannot hold a result."""
+    marker: int | None = None
+    """The integer that NaN is rounded to. Without it, that is a ValueError too."""
+
+    @property
+    def final_dtype(self) -> DType:
+        return self.dtype if self.rounded_to is None else self.rounded_to
 
     @property
     def leading_shape(self) -> Ints:
@@ -96,9 +114,13 @@ class Plan(NamedTuple):
     @property
     def min_count(self) -> int:
         """With fewer values, a slice is empty."""
-        asked = self.over.min_count if isinstance(self.over, Windows) else self.asked_count
-        if asked is not None and self.statistic.empty in (Empty.ZERO, Empty.COUNTED):
+        asked = (
+            self.over.min_count if isinstance(self.over, AnyWindows | Pairs) else self.asked_count
+        )
+        if asked is not None and self.statistic.empty in (Empty.IDENTITY, Empty.COUNTED):
             return asked
+        if isinstance(self.over, Decay):
+            return int(self.statistic.empty is not Empty.COUNTED)
         return max(asked or 1, math.floor(self.ddof) + 1)
 
     def min_count_with(self, initial: Array | None) -> int:
@@ -108,13 +130,18 @@ class Plan(NamedTuple):
     @property
     def fills_empty(self) -> bool:
         """Whether an empty slice gets the fill value, and not the statistic of no values."""
-        is_asked = self.statistic.empty is Empty.ZERO and bool(self.asked_count)
-        return self.statistic.empty is Empty.MISSING or is_asked or isinstance(self.over, Windows)
+        is_asked = self.statistic.empty is Empty.IDENTITY and bool(self.asked_count)
+        is_local = isinstance(self.over, AnyWindows | Decay)
+        return self.statistic.empty is Empty.MISSING or is_asked or is_local
 
     @property
     def marks_with_nodata(self) -> bool:
-        """Whether `nodata` can stand for too few values. A real sum or position may equal it."""
-        return self.statistic.empty is Empty.MISSING
+        """Whether `nodata` can stand for too few values.
+
+        A real sum or position may equal it. But windows have no `fill_value` for their sums.
+        """
+        is_moving_sum = self.statistic.empty is Empty.IDENTITY and isinstance(self.over, AnyWindows)
+        return self.statistic.empty is Empty.MISSING or is_moving_sum
 
     def accumulator(self, values: DType) -> Accumulator | None:
         """For real values or times of this dtype. None if no accumulator gives the result."""
@@ -127,6 +154,12 @@ class Plan(NamedTuple):
         gives_numbers = given in "biuf" or output in (Output.COUNT, Output.POSITION)
         if not (is_natural or sums_integers or (result == "f" and gives_numbers)):
             return None
+        if isinstance(self.over, Decay):
+            return Accumulator.DECAYING_MEAN if output is Output.MEAN else _DECAYING[accumulator]
+        if isinstance(self.over, Scan) and accumulator is Accumulator.LAST_VALUE:
+            return Accumulator.LATEST_REAL if given == "f" else Accumulator.LATEST_KEY
+        if accumulator is Accumulator.PRODUCT and sums_integers:
+            return Accumulator.INTEGER_PRODUCT
         is_wide = given != "f" and values.itemsize == 8
         if accumulator is Accumulator.MOMENTS and self.has_center:
             return Accumulator.SQUARES
@@ -138,12 +171,19 @@ class Plan(NamedTuple):
         return accumulator
 
 
-def dtype_for_windows(over: Windows, values: DType, natural: DType) -> DType:
+def dtype_for_windows(over: Over, values: DType, natural: DType) -> DType:
     """It must hold NaN. As in bottleneck, counts and positions of float32 values stay float32."""
     if dtypes.has_nan(natural):
         return natural
-    is_narrow = dtypes.selected_dtype(values) == np.float32 and math.prod(over.sizes) <= 2**24
+    is_short = not isinstance(over, Windows) or math.prod(over.sizes) <= 2**24
+    is_narrow = dtypes.selected_dtype(values) == np.float32 and is_short
     return np.dtype(np.float32 if is_narrow else np.float64)
+
+
+def dtype_for_groups(statistic: Statistic, natural: DType) -> DType:
+    """Any group may be empty, so integers become floats."""
+    is_kept = dtypes.has_nan(natural) or statistic.empty is not Empty.MISSING
+    return natural if is_kept else np.dtype(np.float64)
 
 
 def state_words(accumulator: Accumulator) -> int:
@@ -152,7 +192,7 @@ def state_words(accumulator: Accumulator) -> int:
 
 
 class Data(NamedTuple):
-    """The arrays of a call. The first five have the same shape."""
+    """The arrays of a call. The first six have the same shape."""
 
     values: AnyArray
     where: AnyArray | None = None
@@ -160,8 +200,14 @@ class Data(NamedTuple):
     weights: AnyArray | None = None
     center: AnyArray | None = None
     """For a variance, in place of the mean."""
+    paired: AnyArray | None = None
+    """The second series of a covariance, or the alphas of a decay."""
     labels: Array | None = None
-    """Contiguous, of 32 or 64 bits, and less than the number of groups."""
+    """Shaped as the grouped axes. Contiguous, of 32 or 64 bits, and below the number of groups."""
+    times: Array | None = None
+    """Contiguous and ascending, in int64 or float64."""
+    carried: Array | None = None
+    """The states that a scan starts from. Only the CPU kernels take them."""
     nodata: Array | None = None
     """0-d, in the dtype of the values, and never NaN or negative zero."""
     initial: Array | None = None
@@ -173,7 +219,7 @@ class Data(NamedTuple):
 
     def changed(self, change: Any) -> "Data":
         """With `change` applied to each array that has the shape of the values."""
-        return Data._make([*(x if x is None else change(x) for x in self[:5]), *self[5:]])
+        return Data._make([*(x if x is None else change(x) for x in self[:6]), *self[6:]])
 
     @property
     def may_leave_out(self) -> bool:

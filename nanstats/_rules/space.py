@@ -1,5 +1,6 @@
 """Between NumPy's dtypes and arrays, in which the rules are stated, and any library's."""
 
+import math
 from functools import cache
 from typing import Any
 
@@ -97,6 +98,18 @@ class Space:
             is_dense = x.flags.c_contiguous and x.flags.aligned
             return x.take(positions, axis) if is_dense else x[(slice(None),) * axis + (positions,)]
         return self.xp.take(x, self.from_numpy(positions), axis=axis)
+
+    def take_flat(self, x: AnyArray, positions: Array, axes: tuple[int, ...]) -> AnyArray:
+        """The positions count through ascending axes in C order, and replace the first."""
+        first, lengths = axes[0], [x.shape[axis] for axis in axes]
+        if len(axes) == 1:
+            return self.take(x, positions, first)
+        others = [axis for axis in range(first, x.ndim) if axis not in axes]
+        x = self.xp.permute_dims(x, (*range(first), *axes, *others))
+        if self.xp is np:  # A reshape would copy all of a view.
+            return x[(slice(None),) * first + np.unravel_index(positions, lengths)]
+        shape = (*x.shape[:first], math.prod(lengths), *x.shape[first + len(axes) :])
+        return self.take(self.xp.reshape(x, shape), positions, first)
 
     def gather(self, x: AnyArray, positions: AnyArray) -> AnyArray:
         """The entries at these flat positions, which are an array of this space."""

@@ -1,7 +1,7 @@
 """The table of statistics. Code elsewhere reads a row's columns, and never its name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, IntEnum, auto
 
 import numpy as np
@@ -20,30 +20,41 @@ class Measure(Enum):
     SPREAD = auto()
     """A difference of two values, as a standard deviation is."""
     VARIANCE = auto()
+    COVARIANCE = auto()
+    """A spread times that of a second series."""
     SUM = auto()
+    PRODUCT = auto()
+    RATIO = auto()
+    """A real number without a unit, as a correlation is."""
     NUMBER = auto()
-    """A count or a position."""
+    """A count, a position or a rank."""
+
+
+UNITLESS = (Measure.RATIO, Measure.NUMBER)
 
 
 class Empty(Enum):
     """What a slice without values gives. All but `COUNTED` are masked for a masked array."""
 
     MISSING = auto()
-    ZERO = auto()
+    IDENTITY = auto()
+    """0 for a sum, and 1 for a product."""
     COUNTED = auto()
     ERROR = auto()
 
 
 class Accumulator(IntEnum):
-    """What is kept of the values so far. These are the structs of accumulators.hpp."""
+    """What is kept of the values so far. The headers have a struct for each."""
 
     SUM, INTEGER_SUM, SQUARES, MOMENTS, INTEGER_MOMENTS, EXTREME, FIRST_VALUE, LAST_VALUE = range(8)
+    PRODUCT, INTEGER_PRODUCT, COMOMENTS = range(8, 11)
+    LATEST_REAL, LATEST_KEY, DECAYING_SUM, DECAYING_MEAN, DECAYING_MOMENTS = range(11, 16)
 
 
 class Output(IntEnum):
     """What an accumulator is finished as."""
 
-    COUNT, TOTAL, MEAN, VARIANCE, DEVIATION, VALUE, POSITION = range(7)
+    COUNT, TOTAL, MEAN, VARIANCE, DEVIATION, VALUE, POSITION, COVARIANCE, CORRELATION = range(9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +67,7 @@ class Statistic:
     measures: tuple[Measure, ...]
     """One for each result."""
     accumulator: Accumulator | None = None
-    """For floats. None for an order statistic."""
+    """For floats. None for an order statistic, or a search."""
     output: Output = Output.VALUE
     empty: Empty = Empty.MISSING
     complaint: str = "All-NaN slice encountered"
@@ -66,6 +77,8 @@ class Statistic:
     is_greatest: bool = False
     keeps_shape: bool = False
     """Whether it gives a result for each value of a slice."""
+    parts: tuple["Statistic", ...] = ()
+    """The statistics whose results it gives together, if any."""
 
     def __reduce__(self) -> str:
         return self.name.upper()
@@ -73,6 +86,10 @@ class Statistic:
 
 def _index(values: DType) -> DType:
     return np.dtype(np.intp)
+
+
+def _truth(values: DType) -> DType:
+    return np.dtype(bool)
 
 
 def _total(values: DType) -> DType:
@@ -131,8 +148,13 @@ def _position(name: str, is_greatest: bool) -> Statistic:
 
 
 COUNT = Statistic("count", ANY, _index, _NUMBER, Accumulator.SUM, Output.COUNT, Empty.COUNTED)
+ANY_MISSING = Statistic("any_missing", ANY, _truth, _NUMBER, None, Output.COUNT, Empty.COUNTED)
+ALL_MISSING = replace(ANY_MISSING, name="all_missing")
 SUM = Statistic(
-    "sum", NUMBERS + "m", _total, (Measure.SUM,), Accumulator.SUM, Output.TOTAL, Empty.ZERO
+    "sum", NUMBERS + "m", _total, (Measure.SUM,), Accumulator.SUM, Output.TOTAL, Empty.IDENTITY
+)
+PRODUCT = replace(
+    SUM, name="product", kinds=NUMBERS, measures=(Measure.PRODUCT,), accumulator=Accumulator.PRODUCT
 )
 MEAN = Statistic(
     "mean",
@@ -147,12 +169,20 @@ VAR = _mean_square("var", Measure.VARIANCE, Output.VARIANCE)
 STD = _mean_square("std", Measure.SPREAD, Output.DEVIATION)
 MIN = _extreme("min", is_greatest=False)
 MAX = _extreme("max", is_greatest=True)
+MINMAX = replace(MIN, name="minmax", measures=_LEVEL + _LEVEL, parts=(MIN, MAX))
 ARGMIN = _position("argmin", is_greatest=False)
 ARGMAX = _position("argmax", is_greatest=True)
 FIRST = Statistic("first", ANY, dtypes.selected_dtype, _LEVEL, Accumulator.FIRST_VALUE)
 LAST = Statistic("last", ANY, dtypes.selected_dtype, _LEVEL, Accumulator.LAST_VALUE)
+COV = Statistic(
+    "cov", REALS, _between, (Measure.COVARIANCE,), Accumulator.COMOMENTS, Output.COVARIANCE
+)
+CORR = replace(COV, name="corr", measures=(Measure.RATIO,), output=Output.CORRELATION)
 
 QUANTILE = Statistic("quantile", ANY, _between, _LEVEL)
+ARGQUANTILE = replace(_position("argquantile", False), kinds=REALS + "mMOSUT", accumulator=None)
+MODE = Statistic("mode", ANY, dtypes.selected_dtype, _LEVEL)
+RANK = Statistic("rank", REALS + "mMOSUT", _index, _NUMBER)
 MAD = Statistic("mad", REALS, _between, _SPREAD)
 CLIPPED_STATS = Statistic("clipped_stats", REALS, _between, _LEVEL + _LEVEL + _SPREAD)
 CLIPPED_RANGE = Statistic("clipped_range", REALS, _between, _LEVEL + _LEVEL)

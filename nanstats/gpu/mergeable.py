@@ -17,7 +17,10 @@ from nanstats.gpu.structs import Job, Launch
 _NAME = "accumulate_slices"
 _THREADS = 256
 _STATE_BYTES = 40
-_WITHOUT_KERNEL = (Accumulator.SQUARES, Accumulator.FIRST_VALUE, Accumulator.LAST_VALUE)
+_WITH_KERNEL = {
+    *(Accumulator.SUM, Accumulator.INTEGER_SUM, Accumulator.MOMENTS, Accumulator.INTEGER_MOMENTS),
+    *(Accumulator.EXTREME, Accumulator.PRODUCT, Accumulator.INTEGER_PRODUCT),
+}
 _BLOCKS_PER_MULTIPROCESSOR = 12
 
 
@@ -57,7 +60,7 @@ def jobs(
 ) -> Jobs | None:
     """`job` has its source."""
     accumulator = plan.accumulator(values)
-    if accumulator is None or accumulator in _WITHOUT_KERNEL or initial != initial:
+    if accumulator not in _WITH_KERNEL or plan.statistic.parts or initial != initial:
         return None
     job.accumulator, job.finish = accumulator, finish_of(plan, values, initial)
     job.stored = format_of(plan.dtype)

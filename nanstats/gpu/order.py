@@ -18,8 +18,9 @@ def jobs(
     if not q or quantiles.dtype != float:
         return None
     # The kernels round to `out`'s floats themselves, because CuPy's cast flushes subnormals.
-    if plan.stored_as is not None and dtypes.kind(dtype) == dtypes.kind(plan.stored_as) == "f":
-        dtype = plan.stored_as
+    stored_as = plan.stored_as if plan.rounded_to is None else plan.rounded_to
+    if stored_as is not None and dtypes.kind(dtype) == dtypes.kind(stored_as) == "f":
+        dtype = stored_as if dtypes.has_keys(stored_as) else dtype
     job.method, job.median = quantiles.method, quantiles.is_median
     job.precision, job.stored = format_of(plan.dtype), format_of(dtype)
     job.source.skips_nan = quantiles.skips_nan

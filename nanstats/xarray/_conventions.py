@@ -71,6 +71,8 @@ def of_result(attrs: Mapping[Hashable, Any], measure: Measure, dtype: DType) -> 
     # Each term of a sum has the offset, so the sum of packed numbers has no unit.
     is_raw = measure is Measure.SUM and np.any(kept.get("add_offset", 0))
     drop("add_offset", "_Unsigned", *_RANGES, *_FLAGS)
+    if measure in (Measure.COVARIANCE, Measure.PRODUCT, Measure.RATIO):
+        drop("units")
     if is_raw or " since " in str(kept.get("units")):
         drop("units", "calendar")
     if is_raw or measure is Measure.NUMBER:

@@ -15,6 +15,8 @@ cdef cppclass Accumulation(Job):
     index_t cells, result_stride
     index_t other_part  # The bytes from a value to the rest of its complex number, or 0.
     const Source* center  # Optional.
+    const Source* paired  # Optional.
+    Accumulation* twin  # Optional. It finds the greatest values of each block after the least.
 
     # The plan.
     bint by_columns  # Whether a lane holds a slice, or a vector is part of one.
@@ -31,6 +33,7 @@ cdef inline void set_accumulator(Accumulation* a, int accumulator,
     """Follows `set_values`."""
     a.accumulator, a.ending.finish, a.cells = accumulator, finish[0], a.slices
     a.gives_state, a.result_stride, a.other_part, a.center = False, 0, 0, <Source*>NULL
+    a.paired, a.twin = <Source*>NULL, <Accumulation*>NULL
 
 
 cdef inline void set_ending(Accumulation* a) noexcept nogil:
@@ -43,28 +46,39 @@ cdef inline void set_ending(Accumulation* a) noexcept nogil:
 
 cdef const Loops* least_loops(const Accumulation* a, index_t most_values) noexcept nogil:
     """Those that do the least work for a right result. Follows `set_result`."""
-    cdef bint is_short = a.result_bits <= 32 or most_values <= LONGEST_SHORT_SUM, is_real
+    cdef bint is_short = a.result_bits <= 32 or most_values <= LONGEST_SHORT_SUM
+    cdef bint is_real = a.source.kind == FLOAT or a.ending.finish.gives_real
     if a.gives_state:
         return &quick_loops[a.accumulator]
     if a.accumulator == EXTREME and a.ending.finish.output == VALUE:
-        is_real = a.source.kind == FLOAT or a.ending.finish.gives_real
-        return &extreme_reals if is_real else &extreme_values
+        if not is_real:
+            return &extreme_values
+        return &greatest_reals if a.ending.finish.turn else &least_reals
+    if a.accumulator in (FIRST_VALUE, LAST_VALUE) and is_real:
+        return &first_reals if a.accumulator == FIRST_VALUE else &last_reals
     if a.accumulator == SUM and (is_short or a.ending.finish.output == COUNT):
         return &short_sums
-    if a.accumulator in (MOMENTS, INTEGER_MOMENTS) and is_short:
+    if a.accumulator in (MOMENTS, INTEGER_MOMENTS):
         return &short_moments
     return &quick_loops[a.accumulator]
 
 
+cdef inline bint may_run_wild(const Accumulation* a) noexcept nogil:
+    """Narrow floats cannot leave the range of doubles, and a narrow result has digits to spare."""
+    if not a.loops.can_be_wild or a.ending.finish.output == COUNT:
+        return False
+    return (a.center != NULL or (a.paired != NULL and a.paired.bits == 64)
+            or (a.source.kind == FLOAT and a.source.bits == 64)
+            or (a.accumulator != SUM and not a.loops.is_plain and a.result_bits == 64))
+
+
 cdef int run_engine(Accumulation* a, Engine engine, const Loops* loops) except -1:
-    a.ending.finish.gives_real |= loops == &extreme_reals
+    a.ending.finish.gives_real |= loops.takes_nan and a.ending.finish.output == VALUE
     set_ending(a)
     a.loops = loops
     if a.accumulator == INTEGER_MOMENTS:
         a.ending.largest_tame = 2.0 ** 52
-    elif a.loops.can_be_wild and a.ending.finish.output != COUNT and (
-        a.center != NULL or a.source.kind == FLOAT and a.source.bits == 64
-    ):
+    elif may_run_wild(a):
         a.ending.largest_tame = LARGEST_TAME
     engine(a)
     if a.is_wild:
@@ -85,8 +99,8 @@ cdef inline Span even_part(Span whole, index_t size, index_t which) noexcept nog
     return Span(whole.start + start, size if left >= 2 * size else left)
 
 
-cdef inline States new_states(Pool* pool, index_t pitch) noexcept nogil:
-    return States(<int64_t*>allocate_zeros(pool, MAX_STATE_WORDS * pitch * sizeof(int64_t)), pitch)
+cdef inline States new_states(const Accumulation* a, Pool* pool, index_t pitch) noexcept nogil:
+    return States(<int64_t*>allocate_zeros(pool, a.loops.words * pitch * sizeof(int64_t)), pitch)
 
 
 cdef inline void copy_states(const Accumulation* a, States to, States given,
@@ -109,7 +123,7 @@ cdef inline void put_items(const int64_t* words, index_t n, item_t* to,
 
 cdef void put_results(const Accumulation* a, const int64_t* words, index_t n, char* to,
                       index_t stride) noexcept nogil:
-    if a.result_bits == 64:
+    if a.result_bits == 64 and not a.is_rounded:
         put_items(words, n, <uint64_t*>to, stride)
     elif a.ending.finish.gives_real:
         put_floats(a, <const double*>words, n, to, stride)
@@ -185,7 +199,7 @@ cdef void merge_parts(void* work, Tasks* tasks) noexcept nogil:
     cdef Accumulation* a = <Accumulation*>work
     cdef index_t pitch = round_up(min(a.cells, BATCH), LANES), task, part
     cdef Pool pool = pool_with_reserve(tasks.call)
-    cdef States merged = new_states(&pool, pitch), more = new_states(&pool, pitch)
+    cdef States merged = new_states(a, &pool, pitch), more = new_states(a, &pool, pitch)
     cdef Span cells
     while not pool.failed and claim(tasks, &task):
         cells = part_of(a.cells, BATCH, task)
@@ -207,11 +221,17 @@ cdef int run_parts(Accumulation* a, Worker worker, index_t blocks, double second
                    bint keeps_parts) except -1:
     """The worker takes `task_size` blocks at a time, and hands in their states."""
     cdef index_t pitch = odd_pitch(a.cells, sizeof(int64_t))
-    cdef cnp.npy_intp size = a.parts * a.loops.words * pitch
+    cdef cnp.npy_intp size = a.parts * a.loops.words * pitch, both = size << (a.twin != NULL)
     a.of_parts = States(NULL, pitch)
     if keeps_parts:
-        memory = cnp.PyArray_EMPTY(1, &size, cnp.NPY_INT64, 0)
+        memory = cnp.PyArray_EMPTY(1, &both, cnp.NPY_INT64, 0)
         a.of_parts.words = <int64_t*>cnp.PyArray_DATA(memory)
+    if a.twin != NULL:
+        a.twin[0] = a[0]
+        a.twin.ending.finish.turn, a.twin.result = -1, a.result + a.cells * a.result_stride
+        a.twin.of_parts.words += size if keeps_parts else 0
     begin_call(&a.call, seconds)
     run_tasks(&a.call, seconds, ceil_div(blocks, a.task_size), worker, a)
+    if keeps_parts and a.twin != NULL:
+        conclude_parts(a.twin)
     return conclude_parts(a) if keeps_parts else 0

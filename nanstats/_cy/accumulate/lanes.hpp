@@ -4,6 +4,9 @@
 
 #include "../core/vec.hpp"
 #include "../../_rules/accumulators.hpp"
+#include "../../_rules/light_accumulators.hpp"
+#include "../../_rules/comoments.hpp"
+#include "../../_rules/scans.hpp"
 
 namespace {
 
@@ -14,8 +17,10 @@ struct AllLanes {
 
     template <class Flags>
     static RULE bool any(Flags flags) {
-        return Vec<int64_t>::splat(0).greater({(Vec<int64_t>::Raw)flags}).any();
+        return Vec<int64_t>{(Vec<int64_t>::Raw)flags}.any_negative();
     }
+
+    static RULE Real root(Real x) { return Vec<double>{x}.root().raw; }
 
     template <class Function, class... Lanes>
     static RULE Real each(Function function, Lanes... lanes) {
@@ -49,7 +54,7 @@ struct InLanes {
     static constexpr bool takes_nan() { return State::TAKES_NAN_AS_MISSING; }
     static RULE Words as_words(Word word) { return {(Words::Raw)word}; }
 
-#define FOR_EACH_WORD _Pragma("GCC unroll 8") for (int i = 0; i < WORDS; i++)
+#define FOR_EACH_WORD _Pragma("GCC unroll 16") for (int i = 0; i < WORDS; i++)
     RULE void clear() { state = State{}; }
     RULE void load(const int64_t* from, ptrdiff_t pitch) {
         FOR_EACH_WORD ((Word*)&state)[i] = (Word)Words::load(from + i * pitch).raw;
@@ -66,7 +71,8 @@ struct InLanes {
     RULE void take(const int64_t* bits, const int64_t* flags, Words position, Words left_out) {
         const Word kept = ~(Word)with_missing(left_out, bits, flags).raw;
         const Real weight = Real(same_bits<long long>(1.0) & kept);
-        state.take({(Word)Words::load(bits).raw & kept, weight, (Word)position.raw});
+        state.take({(Word)Words::load(bits).raw & kept, weight, (Word)position.raw,
+                    (Real)Words::load(flags).raw});
     }
 
     // Turns a vector of labels into the offsets of their states. After those of the groups, each
@@ -106,8 +112,10 @@ struct InLanes {
     }
 #undef FOR_EACH_WORD
 
-    RULE Vec<double> count() const { return {count_of(state)}; }
     RULE Words finish(const Finish& finish) const { return as_words(state.finish(finish)); }
+    RULE Words finish_or(const Finish& finish, int64_t fill_value) const {
+        return as_words(has_too_few(state, finish) ? Word{} + fill_value : state.finish(finish));
+    }
 
     // All bits are set in a lane that is wild.
     RULE Words wild_lanes(double largest) const {
@@ -136,5 +144,23 @@ template <class L>
 using First = End<L, false>;
 template <class L>
 using Last = End<L, true>;
+template <class L>
+using FirstReal = EndReal<L, false>;
+template <class L>
+using LastReal = EndReal<L, true>;
+template <class L>
+using LeastReal = ExtremeReal<L, false>;
+template <class L>
+using GreatestReal = ExtremeReal<L, true>;
+template <class L>
+using LatestReal = Latest<L, true>;
+template <class L>
+using LatestKey = Latest<L, false>;
+template <class L>
+using DecayingSum = Decaying<L, WeightedSum<L>>;
+template <class L>
+using DecayingMean = Decaying<L, WeightedMean<L>>;
+template <class L>
+using DecayingMoments = Decaying<L, WeightedMoments<L>>;
 
 }  // namespace

@@ -115,16 +115,16 @@ cdef inline bint lies_evenly(const Layout* layout, Span span) noexcept nogil:
                                 <= layout.shape[layout.ndim - 1])
 
 
-cdef bint widen_floats(const Accumulation* a, bint slice_per_column, Span rows, Span columns,
-                       Samples to) noexcept nogil:
+cdef bint widen_floats(const Source* source, bint slice_per_column, Span rows, Span columns,
+                       int64_t* to, index_t pitch) noexcept nogil:
     """The commonest case in one pass. False if it is not rows of adjacent float32 values."""
-    cdef const Operand* operand = &a.source.operands[VALUES]
+    cdef const Operand* operand = &source.operands[VALUES]
     cdef const Layout* down = &operand.positions if slice_per_column else &operand.slices
     cdef const Layout* across = &operand.slices if slice_per_column else &operand.positions
     cdef index_t n = columns.count, ahead = 4096, row, vector, at
     cdef const char* start = operand.data + offset_of(across, columns.start)
     cdef const float* line
-    if not (a.source.kind == FLOAT and a.source.bits == 32 and is_bare(&a.source) and n >= LANES
+    if not (source.kind == FLOAT and source.bits == 32 and is_bare(source) and n >= LANES
             and last_stride(across) == sizeof(float) and lies_evenly(across, columns)):
         return False
     if rows.count > 1:
@@ -134,7 +134,7 @@ cdef bint widen_floats(const Accumulation* a, bint slice_per_column, Span rows, 
         for vector in range(ceil_div(n, LANES)):
             at = min(vector * LANES, n - LANES)
             prefetch(<const char*>(line + at) + ahead)
-            Vec[double].load(line + at).store(<double*>to.bits + row * to.pitch + at)
+            Vec[double].load(line + at).store(<double*>to + row * pitch + at)
     return True
 
 
@@ -146,7 +146,7 @@ cdef void convert_samples(const Accumulation* a, bint slice_per_column, Span row
     cdef bint has_flags = (not a.loops.takes_nan or source.has_nodata or a.other_part
                            or source.kind == TIME or operand_count(source) > 1)
     cdef Block block
-    if not has_flags and widen_floats(a, slice_per_column, rows, columns, to):
+    if not has_flags and widen_floats(source, slice_per_column, rows, columns, to.bits, to.pitch):
         return
     fetch(&block, source, slice_per_column, rows, columns, False, to.bits, to.pitch)
     make_native(source, to.bits, n)
@@ -172,9 +172,11 @@ cdef void convert_samples(const Accumulation* a, bint slice_per_column, Span row
 cdef void read_samples(const Accumulation* a, bint slice_per_column, Span rows, Span columns,
                        Samples to) noexcept nogil:
     """The pitch is whole vectors, and has room for one more than the columns."""
-    cdef index_t n = (rows.count - 1) * to.pitch + round_up(columns.count, LANES), i
-    cdef double* values = <double*>to.bits
+    cdef index_t n = (rows.count - 1) * to.pitch + round_up(columns.count, LANES)
     convert_samples(a, slice_per_column, rows, columns, to, n)
-    if a.loops == &extreme_reals and a.ending.finish.turn:
-        for i in range(n):
-            values[i] = -values[i]
+    if a.paired != NULL and not widen_floats(a.paired, slice_per_column, rows, columns, to.flags,
+                                             to.pitch):
+        fetch_operand(&a.paired.operands[VALUES], slice_per_column, rows, columns, to.flags,
+                      to.pitch, 0)
+        make_native(a.paired, to.flags, n)
+        make_doubles(a.paired, to.flags, n)

@@ -70,14 +70,15 @@ cdef void work_on_slices(void* work, Tasks* tasks) noexcept nogil:
     cdef const Operand* operand = &a.source.operands[VALUES]
     cdef Method method = method_for(a)
     cdef Pool pool = pool_with_reserve(tasks.call)
-    cdef States so_far = new_states(&pool, round_up(a.width, MAX_WORDS))
-    cdef States more = new_states(&pool, 0 if a.length < 2 * a.rows else so_far.pitch)
+    cdef States so_far = new_states(a, &pool, round_up(a.width, MAX_WORDS))
+    cdef States of_twin = new_states(a, &pool, 0 if a.twin == NULL else so_far.pitch)
+    cdef States more = new_states(a, &pool, 0 if a.length < 2 * a.rows else so_far.pitch)
     cdef TaskQueue todo = new_task_queue(tasks, ceil_div(a.slices, a.width) * a.parts, a.task_size,
                                          1)
     cdef Reader r
     cdef Span now, part
     cdef index_t blocks, block
-    cdef bint is_stored = False
+    cdef bint is_stored = False, has_twin_stored = a.twin == NULL
     allocate_reader(a, method, &r, &pool)
     while not pool.failed and not atomic_get(&a.is_wild) and advance(&todo, &now):
         r.slices = part_of(a.slices, a.width, now.start // a.parts)
@@ -91,8 +92,12 @@ cdef void work_on_slices(void* work, Tasks* tasks) noexcept nogil:
                 prefetch_block(&r.ahead, operand, part_of(a.slices, a.width, upcoming(&todo).start),
                                even_part(part, a.rows, 0))
             is_stored = add_block(a, method, &r, so_far, more, block == 0)
+            if a.twin != NULL:
+                has_twin_stored = add_block(a.twin, method, &r, of_twin, more, block == 0)
         if not is_stored:
             hand_in(a, now.start % a.parts, so_far, r.slices)
+        if not has_twin_stored:
+            hand_in(a.twin, now.start % a.parts, of_twin, r.slices)
     release(&pool)
 
 
@@ -125,3 +130,10 @@ cdef int reduce_slices(Accumulation* a) except -1:
 cdef int run_slices(Job* job) except -1:
     cdef Accumulation* a = <Accumulation*>job
     return run_engine(a, reduce_slices, &quick_loops[a.accumulator])
+
+
+cdef int run_both_extremes(Job* job) except -1:
+    """The job is that of the least values. The greatest go into a second row of its result."""
+    cdef Accumulation twin
+    (<Accumulation*>job).twin = &twin
+    return run_slices(job)

@@ -2,11 +2,13 @@
 # A shortcut gets a tuple of all the arguments. It gives None unless the call is plainly valid.
 
 cimport numpy as cnp
+from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongAndOverflow
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from nanstats._cy.core.chunks cimport Chunk, Chunks
-from nanstats._cy.core.integers cimport Span, index_t
+from nanstats._cy.core.integers cimport Span, index_t, label_t
 from nanstats._cy.core.items cimport SIGNED, UNSIGNED
 from nanstats._cy.core.job cimport Job, set_values
 from nanstats._cy.core.keys cimport MASK, VALUES, Source
@@ -25,16 +27,24 @@ ctypedef int (*Run)(Job* job) except -1
 cdef struct Sliding:
     index_t window, before, min_count
 
-# The places of a reduction's arguments in its tuple.
+# The places of a function's arguments in its tuple, or 0 for those that it lacks.
 cdef struct Places:
-    int axis, keepdims, where, nodata
+    int axis, where, nodata, keepdims, window, min_count, center
     uint64_t unread  # A bit for each argument that must be None.
 
 
+cdef inline int place_in(tuple names, str name) except -1:
+    return names.index(name) if name in names else 0
+
+
 cdef inline Places places_in(tuple names, tuple also_read) except *:
-    cdef Places places = Places(names.index("axis"), names.index("keepdims"), names.index("where"),
-                                names.index("nodata"), 0)
+    cdef Places places = Places(
+        names.index("axis"), names.index("where"), names.index("nodata"),
+        place_in(names, "keepdims"), place_in(names, "window"), place_in(names, "min_count"),
+        place_in(names, "center"), 0)
     cdef int place
+    if places.window:
+        also_read += ("window", "min_count", "center")
     for place, name in enumerate(names):
         if place and name not in ("axis", "keepdims", "where", "nodata", *also_read):
             places.unread |= 1ULL << place
@@ -111,6 +121,14 @@ cdef inline index_t plain_integer(number) noexcept:
     return Vec[int64_t].bottom() if overflow else value
 
 
+cdef inline double plain_real(number) noexcept:
+    """NaN, unless `number` is a float or a modest int."""
+    if type(number) is float:
+        return PyFloat_AS_DOUBLE(number)
+    cdef index_t whole = plain_integer(number)
+    return NAN if whole == Vec[int64_t].bottom() else whole
+
+
 cdef inline uint64_t __fastcall axis_bit(axis, int ndim) noexcept:
     """0 to decline."""
     cdef index_t index = plain_integer(axis)
@@ -164,23 +182,58 @@ cdef inline int __fastcall set_plain_slices(Job* job, cnp.ndarray values, tuple 
     return job.slices and job.length and (nodata is None or set_integer_nodata(&job.source, nodata))
 
 
+cdef inline int __fastcall set_plain_series(Job* job, cnp.ndarray values, tuple arguments,
+                                            const Places* at, bint may_flatten) except -1:
+    """For one axis of a dense array, with only NaN missing. 0 to decline."""
+    axis = arguments[at.axis]
+    cdef uint64_t axes = axis_bit(0 if axis is None else axis, cnp.PyArray_NDIM(values))
+    if not (axes and (axis is not None or may_flatten and cnp.PyArray_NDIM(values) == 1)
+            and cnp.PyArray_ISONESEGMENT(values) and arguments[at.where] is True
+            and arguments[at.nodata] is None and are_none(arguments, at.unread)):
+        return False
+    set_values(job, values, axes, None, None, True)
+    return job.slices and job.length
+
+
 cdef inline int __fastcall set_plain_windows(Job* job, Sliding* sliding, cnp.ndarray values,
-                                             tuple arguments) except -1:
-    """0 to decline. A statistic's own options lie between these arguments."""
-    cdef index_t last = len(arguments) - 1
-    window, min_count, axis = arguments[1], arguments[2], arguments[3]
-    center, where, nodata = arguments[last - 2], arguments[last - 1], arguments[last]
-    cdef uint64_t axes = axis_bit(axis, cnp.PyArray_NDIM(values))
-    if not (axes and cnp.PyArray_ISONESEGMENT(values) and type(center) is bool and where is True
-            and nodata is None):
+                                             tuple arguments, const Places* at) except -1:
+    """0 to decline."""
+    window, min_count = arguments[at.window], arguments[at.min_count]
+    center = arguments[at.center] if at.center else False
+    if type(center) is not bool or not set_plain_series(job, values, arguments, at, False):
         return False
     sliding.window = plain_integer(window)
     sliding.min_count = sliding.window if min_count is None else plain_integer(min_count)
-    set_values(job, values, axes, None, None, True)
-    if not (job.slices and 1 <= sliding.min_count <= sliding.window <= min(job.length, 1 << 20)):
+    if not 1 <= sliding.min_count <= sliding.window <= min(job.length, 1 << 20):
         return False
     sliding.before = sliding.window // 2 if center else sliding.window - 1
     return True
+
+
+cdef inline index_t count_groups(const label_t* labels, index_t n) noexcept:
+    cdef label_t greatest = -1
+    cdef index_t i
+    for i in range(n):
+        greatest = max(greatest, labels[i])
+    return min(<index_t>greatest, 1 << 30) + 1
+
+
+cdef inline index_t __fastcall plain_group_count(const Job* job, labels, num_labels) noexcept:
+    """0 to decline. Many labels are better checked by several threads."""
+    if not cnp.PyArray_CheckExact(labels) or job.length > 1 << 18:
+        return 0
+    cdef cnp.ndarray array = <cnp.ndarray>labels
+    cdef index_t needed, count
+    if not (cnp.PyArray_NDIM(array) == 1 and cnp.PyArray_SIZE(array) == job.length
+            and cnp.PyArray_ISCARRAY_RO(array) and array.descr.kind == b"i"
+            and cnp.PyArray_ITEMSIZE(array) >= 4):
+        return 0
+    if cnp.PyArray_ITEMSIZE(array) == 8:
+        needed = count_groups(<const int64_t*>cnp.PyArray_DATA(array), job.length)
+    else:
+        needed = count_groups(<const int32_t*>cnp.PyArray_DATA(array), job.length)
+    count = needed if num_labels is None else plain_integer(num_labels)
+    return count if needed <= count <= 1 << 20 else 0
 
 
 cdef inline object __fastcall run_plainly(Run run, Job* job, cnp.ndarray values, cnp.dtype dtype,

@@ -1,8 +1,8 @@
 # The start and end of a call from Python.
 
 from nanstats._cy.core.integers cimport index_t
-from nanstats._cy.core.objects cimport bad_weights_message
-from nanstats._cy.threads cimport NO_MEMORY, RUNNING, Call, Worker, end_call, share_out
+from nanstats._cy.core.objects cimport refusals
+from nanstats._cy.threads cimport BAD_WEIGHTS, NO_MEMORY, RUNNING, Call, Worker, end_call, share_out
 
 cdef extern from *:
     int raise_pending "-!!PyErr_Occurred"() except -1
@@ -16,7 +16,7 @@ cdef inline int __fastcall conclude(Call* call) except -1:
         raise_pending()  # What a signal handler raised.
         if call.status == NO_MEMORY:
             raise MemoryError("nanstats could not allocate scratch memory")
-        raise ValueError(bad_weights_message)
+        raise ValueError(refusals[call.status - BAD_WEIGHTS])
     return 0
 
 

@@ -28,6 +28,10 @@ ctypedef fused item_t:
     uint32_t
     uint64_t
 
+ctypedef fused label_t:
+    int32_t
+    int64_t
+
 cdef struct Span:
     index_t start, count
 

@@ -25,6 +25,10 @@ cdef cppclass Job:
     int result_bits
     uint64_t result_infinity
     uint64_t fill_value  # The result of a slice without one.
+    # For doubles that are rounded to an integer dtype. A copy of the job shares the status.
+    bint is_rounded, has_marker, is_signed
+    uint64_t marker
+    int* status
     uint8_t* is_empty  # Optional.
     bint any_empty
 
@@ -49,7 +53,7 @@ cdef inline void __fastcall set_values(Job* job, cnp.ndarray values, uint64_t ax
     plan_alike(job, &job.source.operands[MASK], mask)
     job.slices = job.source.operands[VALUES].slices.size
     job.length = job.source.operands[VALUES].positions.size
-    job.is_empty, job.any_empty = <uint8_t*>NULL, False
+    job.is_empty, job.any_empty, job.is_rounded = <uint8_t*>NULL, False, False
 
 
 cdef inline cnp.ndarray as_array(x):
@@ -100,4 +104,8 @@ cdef inline list __fastcall set_data(Job* job, plan, data, bint in_order):
         memory.append(set_frames(job, MASK, mask, None))
     if nodata is not None:
         job.source.has_nodata, job.source.nodata = True, bits_of(nodata)
+    if plan.rounded_to is not None:
+        job.is_rounded, job.has_marker, job.status = True, plan.marker is not None, &job.call.status
+        job.is_signed = plan.rounded_to.kind == "i"
+        job.marker = (plan.marker or 0) % (<object>1 << 64)
     return memory

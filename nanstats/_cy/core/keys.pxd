@@ -271,6 +271,19 @@ cdef inline index_t __fastcall gather_keys(const Source* source, index_t which,
     return encode_row(source, &block, 0, count, keys)
 
 
+cdef inline Vec[key_t] with_one_zero(const Source* source, const key_t* keys) noexcept nogil:
+    """A vector of keys, with that of +0 for -0."""
+    cdef Vec[key_t] key = Vec[key_t].load(keys)
+    return key.count(key.equals(Vec[key_t].splat(-1))) if source.kind == FLOAT else key
+
+
+cdef inline void unite_zeros(const Source* source, key_t* keys, index_t n) noexcept nogil:
+    cdef index_t i
+    if source.kind == FLOAT:
+        for i in range(n):
+            keys[i] += keys[i] == -1
+
+
 cdef inline void decode_items(const Source* source, const key_t* keys, index_t count,
                               item_t* items) noexcept nogil:
     cdef item_t sign_bit = <item_t>1 << (8 * sizeof(item_t) - 1)

@@ -3,4 +3,4 @@
 cdef object array_type, float64_type, frames_type, masked_type, table_type
 cdef object as_masked, bits_of, get_mask, no_mask, nodata_in
 cdef list result_dtypes
-cdef str bad_weights_message
+cdef tuple refusals  # The messages for BAD_WEIGHTS and the statuses after it.

@@ -15,4 +15,4 @@ get_mask = np.ma.getmask
 no_mask = np.ma.nomask
 nodata_in = frames.nodata_in
 result_dtypes = dtypes.QUICK_RESULT_DTYPES
-bad_weights_message = messages.BAD_WEIGHTS_MESSAGE
+refusals = messages.BAD_WEIGHTS_MESSAGE, messages.UNFIT_MESSAGE, messages.UNMARKED_MESSAGE

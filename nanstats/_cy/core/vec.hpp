@@ -63,6 +63,12 @@ struct ZipPieces {
     }
 };
 
+// Of two rows of a square, swaps the blocks of `Width` lanes that lie off the diagonal.
+template <int Lanes, int Width, int High>
+struct SwapBlocks {
+    static constexpr int at(int i) { return (i & Width ? Lanes + i - Width : i) + High * Width; }
+};
+
 #if VEC_BYTES == 32
 // For each lane mask, the 32-bit permutation that moves the chosen lanes to the front.
 template <int Lanes>
@@ -105,6 +111,17 @@ struct LaneMask {
     VEC_INLINE LaneMask operator&(LaneMask other) const { return {Bits(bits & other.bits)}; }
     VEC_INLINE LaneMask operator|(LaneMask other) const { return {Bits(bits | other.bits)}; }
     VEC_INLINE LaneMask operator~() const { return {Bits(~bits)}; }
+    VEC_INLINE int count() const {
+#if VEC_BYTES == 64
+        return __builtin_popcountll(bits);
+#elif VEC_BYTES == 32
+        return __builtin_popcount(_mm256_movemask_epi8((__m256i)bits)) / sizeof(T);
+#else
+        int total = 0;
+        for (size_t i = 0; i < 16 / sizeof(T); i++) total -= bits[i];
+        return total;
+#endif
+    }
     VEC_INLINE bool any() const {
 #if VEC_BYTES == 64
         return bits != 0;
@@ -154,6 +171,13 @@ struct Vec {
     VEC_INLINE Vec operator>>(int bits) const { return {raw >> bits}; }
     VEC_INLINE Vec unsigned_shift(int bits) const { return {Raw((Unsigned)raw >> bits)}; }
     VEC_INLINE Vec sign() const { return *this >> (8 * sizeof(T) - 1); }
+
+    VEC_INLINE bool any_negative() const {
+#if VEC_BYTES == 32
+        if constexpr (sizeof(T) == 8) return _mm256_movemask_pd((__m256d)raw) != 0;
+#endif
+        return splat(0).greater(*this).any();
+    }
 
     template <int Bits>
     VEC_INLINE Vec swap_lanes() const { return {shuffle<XorLanes<Bits>>(raw, raw)}; }
@@ -386,6 +410,42 @@ struct Vec<T, true> {
             return {__builtin_convertvector(floats, Raw)};
 #endif
         }
+    }
+
+    // Rounds doubles to floats.
+    VEC_INLINE void store_floats(float* to) const {
+        typename Register<float, LANES * 4>::type floats;
+        floats = __builtin_convertvector(raw, decltype(floats));
+        memcpy((void*)to, &floats, sizeof floats);
+    }
+
+    // In place, of as many rows as there are lanes.
+    template <int Width = 1>
+    static VEC_INLINE void transpose_square(Vec* rows) {
+        if constexpr (Width < LANES) {
+            using Ints = typename Vec<Integer<T>>::Raw;
+#pragma GCC unroll 16
+            for (int i = 0; i < LANES; i++) {
+                if (i & Width) continue;
+                const Ints a = (Ints)rows[i].raw, b = (Ints)rows[i + Width].raw;
+                rows[i].raw = (Raw)shuffle<SwapBlocks<LANES, Width, 0>>(a, b);
+                rows[i + Width].raw = (Raw)shuffle<SwapBlocks<LANES, Width, 1>>(a, b);
+            }
+            transpose_square<2 * Width>(rows);
+        }
+    }
+
+    VEC_INLINE Vec root() const {
+        static_assert(sizeof(T) == 8);
+#if VEC_BYTES == 64
+        return {(Raw)_mm512_sqrt_pd((__m512d)raw)};
+#elif VEC_BYTES == 32
+        return {(Raw)_mm256_sqrt_pd((__m256d)raw)};
+#elif defined(__SSE2__)
+        return {(Raw)_mm_sqrt_pd((__m128d)raw)};
+#else
+        return {Raw{__builtin_sqrt(raw[0]), __builtin_sqrt(raw[1])}};
+#endif
     }
 
     VEC_INLINE Vec operator+(Vec b) const { return {raw + b.raw}; }

@@ -20,6 +20,7 @@ cdef extern from "_cy/core/vec.hpp" nogil:
         Mask[T] operator|(Mask[T])
         Mask[T] operator~()
         bint any()
+        int count()
 
     cdef cppclass Vec[T]:
         @staticmethod
@@ -40,7 +41,10 @@ cdef extern from "_cy/core/vec.hpp" nogil:
         Vec[T] load_items(...)
         @staticmethod
         void transpose(...)
+        @staticmethod
+        void transpose_square(Vec[T]* rows)
         void store(T*)
+        void store_floats(float*)
         Py_ssize_t compress(Mask[T], T*)
         Vec[T] operator+(Vec[T])
         Vec[T] operator-(Vec[T])

@@ -8,6 +8,9 @@ cdef struct Ordering:
     index_t length  # Positions are below this.
     int threads
     int64_t* scratch  # From `allocate_for_parts`.
+    int64_t tie  # Is set in each sorted position whose key equals the one before: `TIE`, or 0.
+
+cdef int64_t TIE = Vec[int64_t].bottom()
 
 
 cdef inline bint interrupted(Call* call, index_t batch) noexcept nogil:
@@ -19,9 +22,11 @@ cdef inline void keys_at(const Ordering* o, const int64_t* positions, index_t n,
     cdef index_t i
     if o.keys == NULL:
         gather_keys(o.source, o.which, positions, n, keys)
-        return
-    for i in range(n):
-        keys[i] = o.keys[positions[i]]
+    else:
+        for i in range(n):
+            keys[i] = o.keys[positions[i]]
+    if o.tie:
+        unite_zeros(o.source, keys, n)
 
 
 cdef index_t list_valid(const Ordering* o, Span among, int64_t* entries) noexcept nogil:
@@ -49,6 +54,24 @@ cdef index_t list_valid(const Ordering* o, Span among, int64_t* entries) noexcep
     return n
 
 
+cdef index_t list_held(const Source* source, const Block* block, index_t row, index_t length,
+                       int64_t* entries) noexcept nogil:
+    """Like `list_valid`, for a fetched row, which it turns into keys."""
+    cdef int64_t* keys = <int64_t*>(block.operands[VALUES] + row * block.pitch[VALUES])
+    cdef int64_t[BATCH] valid
+    cdef index_t n = 0, batch, i
+    cdef Span part
+    for batch in range(ceil_div(length, BATCH)):
+        part = part_of(length, BATCH, batch)
+        convert(source, block,
+                Sweep(row, part.start, False, 1, ceil_div(part.count, Vec[int64_t].lanes())),
+                keys + part.start, <int64_t*>valid)
+        for i in range(part.count):
+            entries[n] = part.start + i
+            n += valid[i]
+    return n
+
+
 cdef void sort_by_key(const Ordering* o, int64_t* entries, index_t n) noexcept nogil:
     """Sort positions by putting the leading bits of their keys above them.
 
@@ -67,6 +90,8 @@ cdef void sort_by_key(const Ordering* o, int64_t* entries, index_t n) noexcept n
         if interrupted(o.call, batch):
             return
     if least >= most:
+        for i in range(1, n if o.tie else 0):
+            entries[i] |= o.tie
         return
     dropped = max(0, bit_length(<uint64_t>most - <uint64_t>least) + position_bits - 63)
     for batch in range(batches):
@@ -87,8 +112,12 @@ cdef void sort_by_key(const Ordering* o, int64_t* entries, index_t n) noexcept n
     for i in range(1, n if dropped else 0):
         any_alike |= entries[i] >> position_bits == entries[i - 1] >> position_bits
     if not any_alike:
+        prefix = -1
         for i in range(n):
-            entries[i] &= (1LL << position_bits) - 1
+            entries[i], prefix = (
+                entries[i] & (1LL << position_bits) - 1
+                | (o.tie if entries[i] >> position_bits == prefix else 0),
+                entries[i] >> position_bits)
         return
     while start < n and atomic_get(&o.call.status) == RUNNING:
         prefix, i = entries[start] >> position_bits, start

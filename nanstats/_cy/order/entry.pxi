@@ -6,6 +6,7 @@ cdef dict robust_kinds = {
     statistics.MAD: DEVIATION,
     statistics.CLIPPED_STATS: CLIPPED_STATISTICS,
     statistics.CLIPPED_RANGE: CLIPPED_RANGE,
+    statistics.MODE: MODE,
 }
 
 
@@ -113,7 +114,7 @@ cdef list set_plan(OrderJob* job, plan, data, bint in_order):
     job.source.skips_nan, job.median = wanted.skips_nan, wanted.is_median
     job.method = as_method(tuple(wanted.method))
     # Integers become floats by an interpolation that goes nowhere.
-    job.interpolates = wanted.method.interpolates or (
+    job.interpolates = wanted.method.interpolates or job.is_rounded or (
         job.source.kind != FLOAT and plan.dtype.kind == "f")
     return [memory, ordered]
 
@@ -124,10 +125,19 @@ cdef Robust as_robust(statistic, clipping) except *:
                   clipping.may_return)
 
 
+cdef list set_statistic(OrderJob* job, Robust* options, plan, data):
+    """For windows and groups. Returns memory that must outlive the job."""
+    cdef list memory = set_plan(job, plan, data, True)
+    if plan.statistic in robust_kinds:
+        options[0] = as_robust(plan.statistic, plan.clipping)
+        set_robust(job, options)
+    return memory
+
+
 cdef tuple reduce(OrderJob* job, plan, data, index_t rows, bint as_neighbours):
     cdef cnp.ndarray values = as_array(data.values), is_empty = None
-    cdef cnp.ndarray result = new_result(job, plan.dtype, rows, values)
-    set_result(job, plan.dtype, cnp.PyArray_BYTES(result))
+    cdef cnp.ndarray result = new_result(job, plan.final_dtype, rows, values)
+    set_result(job, result.descr, cnp.PyArray_BYTES(result))
     if as_neighbours:
         job.interpolates, job.upper_offset = False, cnp.PyArray_NBYTES(result) // 2
     if data.mask is not None:

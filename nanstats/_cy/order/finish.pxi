@@ -40,7 +40,8 @@ cdef inline uint64_t gap_between(int64_t low, int64_t high) noexcept nogil:
 cdef void finish_as(const OrderJob* job, item_t* results, const key_t* low, const key_t* high,
                     const double* fraction, const double* valid, index_t count) noexcept nogil:
     cdef double[BATCH] a, b
-    cdef item_t fill_value = <item_t>job.fill_value
+    cdef item_t fill_value = <item_t>(same_bits[uint64_t](<double>NAN) if job.is_rounded else
+                                      job.fill_value)
     cdef index_t i
     if not job.interpolates:
         decode_items(&job.source, low, count, results)
@@ -76,10 +77,20 @@ cdef inline char* result_at(const OrderJob* job, const Quantile* quantile,
     return job.result + (quantile.row * job.slices + which) * (job.result_bits >> 3)
 
 
+cdef void finish_rounded(const OrderJob* job, char* results, index_t count, const key_t* low,
+                         const key_t* high, const double* fraction,
+                         const double* valid) noexcept nogil:
+    cdef double[BATCH] reals
+    finish_as(job, <uint64_t*>reals, low, high, fraction, valid, count)
+    put_floats(job, reals, count, results, job.result_bits >> 3)
+
+
 cdef void finish_once(const OrderJob* job, void* results, index_t count, const key_t* low,
                       const key_t* high, const double* fraction,
                       const double* valid) noexcept nogil:
-    if job.result_bits == 8:
+    if job.is_rounded:
+        finish_rounded(job, <char*>results, count, low, high, fraction, valid)
+    elif job.result_bits == 8:
         finish_as(job, <uint8_t*>results, low, high, fraction, valid, count)
     elif job.result_bits == 16:
         finish_as(job, <uint16_t*>results, low, high, fraction, valid, count)

@@ -1,8 +1,4 @@
-# Quantiles by label. A counting sort brings each group's keys together, and each is selected from.
-
-ctypedef fused label_t:
-    int32_t
-    int64_t
+# Order statistics by label. A counting sort brings each group's keys together, and each is selected from.
 
 cdef enum:
     SCATTERED_AT_ONCE = 2048
@@ -88,6 +84,7 @@ cdef struct Grouper:
     OrderJob each  # Its slices are the groups of all series.
     void* panel
     void* scratch
+    double* sorted_values
     index_t* cursors
     Lookahead ahead
     Ranks ranks
@@ -145,6 +142,12 @@ cdef void select_in_groups(Grouping* g, Grouper* w, index_t series, Span groups,
         n = g.starts[group + 2] if group + 1 < g.groups else g.job.length
         n -= g.starts[group + 1]
         valid = count_below_top(keys, n) if g.has_missing else n
+        if g.job.robust != NULL:  # It writes past the keys, where the next group's lie.
+            w.each.length = n
+            keys = <wide_t*>memcpy(w.scratch, keys, n * sizeof(wide_t))
+            describe_keys(&w.each, &g.job.call, 1, series * g.groups + group, keys, valid,
+                          keys + n + SLACK // sizeof(wide_t), w.sorted_values)
+            continue
         finish_part(&g.job.call, Part(keys, n, plan_ranks(&w.ranks, &w.each, valid),
                                       tuning.patience), <wide_t*>w.scratch)
         enqueue_slice(&w.each, &w.queue, series * g.groups + group, &w.ranks, keys)
@@ -161,7 +164,11 @@ cdef void work_on_groups(wide_t* work, Tasks* tasks) noexcept nogil:
     w.each, w.queue.count, w.ahead = g.job, 0, idle_lookahead()
     w.each.slices *= g.groups
     w.panel = allocate(&pool, operand_count(&g.job.source) * width * pitch * sizeof(wide_t))
-    w.scratch = allocate_for_parts(&pool, g.longest, work)
+    if g.job.robust == NULL:
+        w.scratch = allocate_for_parts(&pool, g.longest, work)
+    else:
+        w.scratch = allocate(&pool, 2 * g.longest * sizeof(wide_t) + SLACK)
+    w.sorted_values = allocate_for_robust(&g.job, &pool, g.longest)
     w.cursors = <index_t*>allocate(&pool, width * (g.groups + 1) * sizeof(index_t))
     allocate_ranks(&w.ranks, &w.each, &pool)
     if g.stage == WHOLE_SERIES:
@@ -216,24 +223,30 @@ cdef void run_grouping(Grouping* g, wide_t* tag) noexcept nogil:
     release(&pool)
 
 
+cdef bint fill_groups(Grouping* g, cnp.ndarray labels, index_t groups,
+                      cnp.ndarray result) except -1:
+    cdef const Source* source = &g.job.source
+    cdef double seconds = 2e-9 * (g.job.slices * (g.job.length + 10.0 * groups))
+    set_result(&g.job, result.descr, cnp.PyArray_BYTES(result))
+    g.labels, g.has_wide_labels = cnp.PyArray_DATA(labels), labels.itemsize == 8
+    g.groups, g.has_missing, g.has_top_value = groups, may_be_missing(source), False
+    begin_call(&g.job.call, seconds)
+    with nogil:
+        if exact_key_bytes(source) == 4:
+            run_grouping(g, <int32_t*>NULL)
+        else:
+            run_grouping(g, <int64_t*>NULL)
+    conclude(&g.job.call)
+    return not g.has_top_value
+
+
 def grouped(plan, data, cnp.ndarray result):
-    """Fill `result`, which is contiguous: an axis for q, the kept ones, and one for the groups.
+    """Fill `result`, which is contiguous: an axis for its rows, the kept ones, and the groups.
 
     The kept axes are in the order of the values' memory. False if the result is not to be used,
     because the greatest 64-bit integer was taken for a missing value.
     """
     cdef Grouping g
-    cdef const Source* source = &g.job.source
-    cdef cnp.ndarray labels = data.labels
-    _kept_alive = set_plan(&g.job, plan, data, True)
-    set_result(&g.job, plan.dtype, cnp.PyArray_BYTES(result))
-    g.labels, g.has_wide_labels = cnp.PyArray_DATA(labels), labels.itemsize == 8
-    g.groups, g.has_missing, g.has_top_value = plan.over.count, may_be_missing(source), False
-    begin_call(&g.job.call, 2e-9 * g.job.slices * g.job.length)
-    with nogil:
-        if exact_key_bytes(source) == 4:
-            run_grouping(&g, <int32_t*>NULL)
-        else:
-            run_grouping(&g, <int64_t*>NULL)
-    conclude(&g.job.call)
-    return not g.has_top_value
+    cdef Robust options
+    _kept_alive = set_statistic(&g.job, &options, plan, data)
+    return fill_groups(&g, data.labels, plan.over.count, result)

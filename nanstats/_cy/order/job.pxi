@@ -10,6 +10,7 @@ cdef enum RobustKind:
     DEVIATION
     CLIPPED_STATISTICS  # Mean, median and standard deviation.
     CLIPPED_RANGE  # The least and the greatest value that is kept.
+    MODE
 
 # Statistics that are read off each sorted slice, in place of quantiles.
 cdef struct Robust:
@@ -66,7 +67,11 @@ cdef inline void set_median(OrderJob* job) noexcept nogil:
 
 
 cdef inline void set_robust(OrderJob* job, const Robust* robust) noexcept nogil:
-    job.robust, job.n_quantiles = robust, 0
+    job.robust, job.n_quantiles, job.interpolates = robust, 0, False
+
+
+cdef inline index_t result_rows(const OrderJob* job) noexcept nogil:
+    return job.n_quantiles if job.robust == NULL else job.robust.rows
 
 
 cdef inline void allocate_ranks(Ranks* ranks, const OrderJob* job, Pool* pool) noexcept nogil:

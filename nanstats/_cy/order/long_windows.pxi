@@ -1,53 +1,8 @@
-# Long windows. A block of a few windows' length is sorted once, which gives each value a rank.
-# A window is then a set of ranks, and each step adds one, drops one, and moves a cursor a little.
+# Long windows. In a ranked block, a window is a set of ranks. For a quantile, each step adds one,
+# drops one, and moves a cursor a little.
 
 cdef enum:
     MAX_SERIES = 16
-
-cdef struct RankedBlock:
-    Span reach  # The positions that it has.
-    int64_t* ordered  # The keys, by rank.
-    int32_t* ranks  # By position. Missing values share one, which is in a word of its own.
-    int32_t missing_rank
-    uint64_t* set_memory
-
-
-cdef index_t list_held(const Source* source, const Block* block, index_t row, index_t length,
-                       int64_t* entries) noexcept nogil:
-    """Like `list_valid`, for a fetched row, which it turns into keys."""
-    cdef int64_t* keys = <int64_t*>(block.operands[VALUES] + row * block.pitch[VALUES])
-    cdef int64_t[BATCH] valid
-    cdef index_t n = 0, batch, i
-    cdef Span part
-    for batch in range(ceil_div(length, BATCH)):
-        part = part_of(length, BATCH, batch)
-        convert(source, block,
-                Sweep(row, part.start, False, 1, ceil_div(part.count, Vec[int64_t].lanes())),
-                keys + part.start, <int64_t*>valid)
-        for i in range(part.count):
-            entries[n] = part.start + i
-            n += valid[i]
-    return n
-
-
-cdef void rank_block(RankedBlock* b, const Ordering* order, index_t n) noexcept nogil:
-    """`ordered` begins as the `n` positions that have a value, as `order` counts them."""
-    cdef int32_t* ranks = b.ranks
-    cdef int64_t* ordered = b.ordered
-    cdef index_t first = b.reach.start if order.keys == NULL else 0, batch, i
-    cdef int32_t missing_rank = round_up(n, 64) + 64
-    cdef Span part
-    b.missing_rank = missing_rank
-    sort_by_key(order, ordered, n)
-    if atomic_get(&order.call.status) != RUNNING:
-        return
-    for i in range(b.reach.count):
-        ranks[i] = missing_rank
-    for batch in range(ceil_div(n, GATHER_BATCH)):
-        part = part_of(n, GATHER_BATCH, batch)
-        for i in range(part.start, part.start + part.count):
-            ranks[ordered[i] - first] = <int32_t>i
-        keys_at(order, ordered + part.start, part.count, ordered + part.start)
 
 
 cdef inline const int32_t* ranks_at(const RankedBlock* b, Span positions,
@@ -143,7 +98,7 @@ cdef inline index_t staged_tables(const Moving* m) noexcept nogil:
     """Results wait in tables of a block's size, unless they lie side by side."""
     if m.results.positions.strides[0] == m.results.itemsize:
         return 0
-    return m.job.n_quantiles if m.width > 1 else 1
+    return result_rows(&m.job) if m.width > 1 else 1
 
 
 cdef void work_on_long_windows(void* work, Tasks* tasks) noexcept nogil:
@@ -158,11 +113,13 @@ cdef void work_on_long_windows(void* work, Tasks* tasks) noexcept nogil:
     cdef char* staged = <char*>allocate(&pool, staged_tables(m) * table_bytes)
     cdef RankedBlock b = RankedBlock(
         Span(0, 0), <int64_t*>allocate(&pool, size),
-        <int32_t*>allocate(&pool, pitch * sizeof(int32_t)), 0,
-        <uint64_t*>allocate(&pool, rank_set_words(pitch + 130) * sizeof(uint64_t)))
+        <int32_t*>allocate(&pool, pitch * sizeof(int32_t)), 0, 0,
+        <uint64_t*>allocate(&pool, max(counted_set_bytes(pitch + 130),
+                                       rank_set_words(pitch + 130) * 8)))
     cdef Ordering order = Ordering(tasks.call, source, 0, NULL, m.job.length,
                                    1 if tasks.is_shared else tasks.call.threads,
-                                   allocate_for_parts(&pool, pitch, panel))
+                                   allocate_for_parts(&pool, pitch, panel),
+                                   TIE if m.gives_ranks else 0)
     cdef TaskQueue todo = new_task_queue(tasks, count_blocks(m), m.blocks_in_task, 1)
     cdef Lookahead idle = idle_lookahead()
     cdef Block fetched
@@ -183,7 +140,7 @@ cdef void work_on_long_windows(void* work, Tasks* tasks) noexcept nogil:
                 order.which = series.start + i
                 n = max(0, list_valid(&order, b.reach, b.ordered))
             rank_block(&b, &order, n)
-            for k in range(m.job.n_quantiles):
+            for k in range(result_rows(&m.job)):
                 if steps.count > 1 << 16:
                     stopped(tasks.call)
                 if atomic_get(&tasks.call.status) != RUNNING:
@@ -192,7 +149,10 @@ cdef void work_on_long_windows(void* work, Tasks* tasks) noexcept nogil:
                 to = place_of(m, series.start + i, steps.start) + row * m.row_bytes
                 if is_staged:
                     to = staged + (m.width > 1) * row * table_bytes + i * pitch * m.results.itemsize
-                walk_block(m, &b, m.job.quantiles[k].q, steps, to)
+                if needs_counting(m):
+                    walk_counting(m, &b, m.job.quantiles[k].q, steps, to)
+                else:
+                    walk_block(m, &b, m.job.quantiles[k].q, steps, to)
                 if is_staged and i + 1 == series.count:
                     put_block(m, to - i * pitch * m.results.itemsize, pitch, series, steps, row)
     release(&pool)
@@ -217,7 +177,7 @@ cdef int plan_long_windows(Moving* m) noexcept nogil:
     cdef int threads = m.job.call.threads
     m.width, m.steps, m.holds_keys = 1, ceil_div(m.job.length, blocks), True
     if interleaved(&m.job.source.operands[VALUES]):
-        series_bytes = 8 * (m.steps + m.window) * (1 + m.job.n_quantiles)
+        series_bytes = 8 * (m.steps + m.window) * (1 + result_rows(&m.job))
         m.width = clamp(min((4 << 20) // series_bytes, m.job.slices * blocks // threads),
                         1, min(MAX_SERIES, m.job.slices))
     if threads * block_bytes(m) > budget:

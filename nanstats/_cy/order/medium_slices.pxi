@@ -38,7 +38,8 @@ cdef void work_on_medium_slices(wide_t* work, Tasks* tasks) noexcept nogil:
         row = 0
         while row < fetched.count and job.robust != NULL:
             count = encode_row(source, &block, row, n, keys)
-            describe_keys(job, fetched.start + row, keys, count, spare, sorted_values)
+            describe_keys(job, &job.call, job.call.threads if job.slices <= job.width else 1,
+                          fetched.start + row, keys, count, spare, sorted_values)
             row += 1
         while row < fetched.count:
             count, pending = min(together, fetched.count - row), 0

@@ -6,6 +6,16 @@ cdef struct Window:
     const double* values
     index_t step, count
 
+# The same, for those of some ascending values whose indices are in a set.
+cdef struct SparseWindow:
+    const double* values
+    const CountedSet* members
+    index_t count
+
+ctypedef fused window_t:
+    Window
+    SparseWindow
+
 cdef struct Moments:
     double mean, deviation
 
@@ -14,34 +24,55 @@ cdef inline double* allocate_for_robust(const OrderJob* job, Pool* pool, index_t
     return <double*>(NULL if job.robust == NULL else allocate(pool, n * sizeof(double)))
 
 
-cdef inline double median_of(Window w) noexcept nogil:
+cdef inline double value_at(window_t w, index_t rank) noexcept nogil:
+    if window_t is Window:
+        return w.values[rank * w.step]
+    else:
+        return w.values[member_at(w.members, rank)]
+
+
+cdef inline double median_of(window_t w) noexcept nogil:
     cdef Precision[double] full
-    cdef double lower = w.values[(w.count - 1) // 2 * w.step]
-    return middle_value(lower, w.values[w.count // 2 * w.step], full)
+    return middle_value(value_at(w, (w.count - 1) // 2), value_at(w, w.count // 2), full)
 
 
-cdef inline double nearest_distance(Window w, double center, index_t rank) noexcept nogil:
-    """The nearest rank + 1 values are adjacent. Find the first such run that leans upward."""
-    cdef index_t first = 0, span = w.count - rank, reach = rank * w.step, half
-    cdef const double* at
+# The nearer half of the values are adjacent. These find where that run starts.
+
+cdef inline bint starts_later(window_t w, double center, index_t start) noexcept nogil:
+    """Whether the value after a run is nearer than its first. There must be one after it."""
+    return value_at(w, start + (w.count + 1) // 2) - center < center - value_at(w, start)
+
+
+cdef inline index_t nearest_run(window_t w, double center, index_t least,
+                                index_t most) noexcept nogil:
+    cdef index_t span = most - least + 1, half
     while span > 1:
         half = span >> 1
-        at = w.values + (first + half) * w.step
-        first += half * (at[reach] - center < center - at[0])
+        least += half * starts_later(w, center, least + half - 1)
         span -= half
-    at = w.values + first * w.step
-    cdef double best = max(at[reach] - center, center - at[0])
-    at += w.step * (first + rank + 1 < w.count)
-    return min(best, max(at[reach] - center, center - at[0]))
+    return least
 
 
-cdef inline double deviation_of(Window w, double center, bint is_single) noexcept nogil:
+cdef inline double deviation_from_run(window_t w, double center, index_t start,
+                                      bint is_single) noexcept nogil:
     cdef Precision[double] full
-    cdef double low = nearest_distance(w, center, (w.count - 1) // 2)
-    cdef double high = nearest_distance(w, center, w.count // 2)
+    cdef index_t end = start + (w.count + 1) // 2
+    cdef double low = max(fabs(value_at(w, start) - center), fabs(value_at(w, end - 1) - center))
+    cdef double high = low
+    if w.count % 2 == 0:  # The next nearest lies beside the run.
+        high = min(fabs(value_at(w, start - 1 if start else end) - center),
+                   fabs(value_at(w, end if end < w.count else start - 1) - center))
     if is_single:
         low, high = <float>low, <float>high
     return middle_value(low, high, full)
+
+
+cdef inline double deviation_of(Window w, double center, bint is_single) noexcept nogil:
+    return deviation_from_run(w, center, nearest_run(w, center, 0, w.count // 2), is_single)
+
+
+cdef inline bint has_single_distances(const OrderJob* job) noexcept nogil:
+    return job.source.kind == FLOAT and job.source.bits < 64
 
 
 cdef inline Moments moments_of(Window w, double center) noexcept nogil:
@@ -85,9 +116,9 @@ cdef inline index_t describe_sorted(const OrderJob* job, Window w, double* resul
     results[0] = results[BATCH] = results[2 * BATCH] = NAN
     if r.kind == DEVIATION:
         center = median_of(w) if w.count else NAN
-        center = <float>center if job.result_bits < 64 else center
+        center = <float>center if has_single_distances(job) else center
         if fabs(center) < INFINITY:
-            results[0] = deviation_of(w, center, job.result_bits < 64)
+            results[0] = deviation_of(w, center, has_single_distances(job))
         return w.count
     w = finite = within(w, lower, upper)
     while w.count and rounds < r.maxiters:
@@ -146,8 +177,8 @@ cdef void store_robust(OrderJob* job, Span slices, const double* results,
     report_empty(job, slices, valid)
 
 
-cdef void describe_keys(OrderJob* job, index_t which, wide_t* keys, index_t valid, wide_t* spare,
-                        double* values) noexcept nogil:
+cdef void describe_keys(OrderJob* job, Call* call, int threads, index_t which, wide_t* keys,
+                        index_t valid, wide_t* spare, double* values) noexcept nogil:
     cdef Lookahead idle = idle_lookahead()
     cdef double[3 * BATCH] results
     cdef double described = valid
@@ -159,11 +190,15 @@ cdef void describe_keys(OrderJob* job, index_t which, wide_t* keys, index_t vali
         select(keys, job.length, spare, Wanted(NULL, 0, valid, 0, values), tuning.patience, &idle)
         memcpy(keys, values, valid * sizeof(wide_t))
     elif valid:
-        sort_keys(&job.call, job.call.threads if job.slices <= job.width else 1, keys, job.length)
-    if atomic_get(&job.call.status) == RUNNING:
-        decode_doubles(&job.source, keys, valid, values)
-        if is_far_out(&job.source, Window(values, 1, valid)):
-            described = describe_far_out(job, Window(values, 1, valid), keys, results)
-        else:
-            described = describe_sorted(job, Window(values, 1, valid), results)
-        store_robust(job, Span(which, 1), results, &described)
+        sort_keys(call, threads, keys, job.length)
+    if atomic_get(&call.status) != RUNNING:
+        return
+    if job.robust.kind == MODE:
+        store_mode(job, which, keys, valid)
+        return
+    decode_doubles(&job.source, keys, valid, values)
+    if is_far_out(&job.source, Window(values, 1, valid)):
+        described = describe_far_out(job, Window(values, 1, valid), keys, results)
+    else:
+        described = describe_sorted(job, Window(values, 1, valid), results)
+    store_robust(job, Span(which, 1), results, &described)

@@ -42,7 +42,7 @@ cdef inline void first_round(const Robust* r, Window w, index_t length, Vec[int6
 
 cdef inline void deviations(Window w, index_t length, Vec[int64_t] counts, const double* centers,
                             bint is_single, double* results, int64_t* is_done) noexcept nogil:
-    """As in `nearest_distance`, but every run is tried. Distances compare as their bits do."""
+    """Every run of adjacent values is tried. Distances compare as their bits do."""
     cdef Vec[int64_t] low_ranks = (counts - Vec[int64_t].splat(1)) >> 1, high_ranks = counts >> 1
     cdef Vec[double] center = Vec[double].load(centers)
     cdef Vec[int64_t] low = counts, high = counts, best, upward, downward, reach
@@ -71,7 +71,7 @@ cdef inline void describe_lanes(const OrderJob* job, const double* values, const
     """Of as many slices as a vector holds doubles."""
     cdef Window w = Window(values, Vec[key_t].lanes(), 0)
     cdef bint is_deviation = job.robust.kind == DEVIATION
-    cdef bint is_single = is_deviation and job.result_bits < 64
+    cdef bint is_single = is_deviation and has_single_distances(job)
     cdef double[MAX_WORDS] centers, highs
     cdef Precision[double] full
     cdef Vec[int64_t] wide

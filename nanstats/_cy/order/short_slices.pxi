@@ -208,6 +208,8 @@ cdef void work_on_short_slices(key_t* work, Tasks* tasks) noexcept nogil:
             part.start += fetched.start
             if job.robust == NULL:
                 finish_tiles(job, part, tiles, <key_t*>counts, survey, &ahead)
+            elif job.robust.kind == MODE:
+                store_modes(job, part, tiles, <key_t*>counts)
             else:
                 describe_tiles(job, part, tiles, <key_t*>counts, sorted_values, &ahead)
     release(&pool)

@@ -131,7 +131,7 @@ cdef describe_plainly(tuple arguments, const Places* at, const Robust* options):
         return None
     clear_options(&job)
     set_robust(&job, options)
-    return reduce_plainly(&job, values, arguments, at, <cnp.dtype>dtypes[1],
+    return reduce_plainly(&job, values, arguments, at, <cnp.dtype>dtypes[options.kind != MODE],
                           options.rows if options.rows > 1 else -1, True)
 
 
@@ -178,17 +178,100 @@ def clipped_stats_shortcut(tuple names):
     return shortcut
 
 
-def moving_median_shortcut(tuple arguments, /):
-    cdef Moving m
-    cdef Sliding sliding
-    cdef cnp.ndarray values = plain_array(arguments[0]), result
-    cdef tuple dtypes = dtypes_for(values)
-    if dtypes is None or not set_plain_windows(&m.job, &sliding, values, arguments):
-        return None
-    clear_options(&m.job)
-    set_median(&m.job)
-    m.window, m.before, m.min_count = sliding.window, sliding.before, sliding.min_count
-    m.row_bytes = 0
-    result = new_like(values, <cnp.dtype>dtypes[1])
-    run_moving(&m, result)
-    return result
+def mode_shortcut(tuple names):
+    cdef Places at = places_in(names, ())
+
+    def shortcut(tuple arguments, /):
+        cdef Robust options = Robust(MODE, 1, 0, 0, 0, 0, False)
+        return describe_plainly(arguments, &at, &options)
+
+    return shortcut
+
+
+cdef inline bint set_median_or_mad(OrderJob* job, Robust* options, cnp.ndarray values, scale,
+                                   bint is_mad) noexcept:
+    """False to decline."""
+    clear_options(job)
+    set_median(job)
+    if is_mad:
+        options[0] = Robust(DEVIATION, 1, 0, 0, 0, 0, False)
+        set_robust(job, options)
+    return not is_mad or (plain_real(scale) == 1 and values.descr.kind not in b"mM")
+
+
+def moving_shortcut(statistic, tuple names):
+    """For the median, the MAD and the rank."""
+    cdef Places at = places_in(names, ("scale",))
+    cdef int scale_at = place_in(names, "scale")
+    cdef bint gives_ranks = statistic is statistics.RANK
+
+    def shortcut(tuple arguments, /):
+        cdef Moving m
+        cdef Sliding sliding
+        cdef Robust options
+        cdef cnp.ndarray values = plain_array(arguments[0]), result
+        cdef tuple dtypes = dtypes_for(values)
+        if dtypes is None or not set_plain_windows(&m.job, &sliding, values, arguments, &at):
+            return None
+        if not set_median_or_mad(&m.job, &options, values, arguments[scale_at], scale_at):
+            return None
+        if gives_ranks and (values.descr.kind in b"mM" or values.itemsize == 2):
+            return None
+        m.window, m.before, m.min_count = sliding.window, sliding.before, sliding.min_count
+        m.row_bytes, m.gives_ranks, m.timing.times = 0, gives_ranks, NULL
+        result = new_like(values, <cnp.dtype>dtypes[1])
+        run_moving(&m, result)
+        return result
+
+    return shortcut
+
+
+def group_shortcut(tuple names):
+    """For the median and the MAD."""
+    cdef Places at = places_in(names, ("labels", "num_labels", "scale"))
+    cdef int count_at = names.index("num_labels"), scale_at = place_in(names, "scale")
+
+    def shortcut(tuple arguments, /):
+        cdef Grouping g
+        cdef Robust options
+        cdef cnp.npy_intp[MAX_AXES] shape
+        cdef cnp.ndarray values = plain_array(arguments[0]), result
+        cdef tuple dtypes = dtypes_for(values)
+        if dtypes is None or not set_plain_series(&g.job, values, arguments, &at, True):
+            return None
+        if not (cnp.PyArray_IS_C_CONTIGUOUS(values) and values.descr.kind in b"biuf"
+                and cnp.PyArray_SIZE(values) <= 1 << 12
+                and set_median_or_mad(&g.job, &options, values, arguments[scale_at], scale_at)):
+            return None
+        cdef int axis = trailing_zeros(g.job.axes), last = cnp.PyArray_NDIM(values) - 1, i
+        for i in range(last):
+            shape[i] = cnp.PyArray_DIM(values, i + (i >= axis))
+        shape[last] = plain_group_count(&g.job, arguments[1], arguments[count_at])
+        if not shape[last]:
+            return None
+        result = cnp.PyArray_EMPTY(last + 1, shape, (<cnp.dtype>dtypes[1]).type_num, 0)
+        fill_groups(&g, arguments[1], shape[last], result)
+        return with_axis_moved(result, last, axis)
+
+    return shortcut
+
+
+def rank_shortcut(tuple names):
+    cdef Places at = places_in(names, ("method", "pct"))
+    cdef int method_at = names.index("method"), pct_at = names.index("pct")
+    cdef cnp.dtype doubles = cnp.PyArray_DescrFromType(cnp.NPY_DOUBLE)
+
+    def shortcut(tuple arguments, /):
+        cdef Ranking r
+        cdef cnp.ndarray values = plain_array(arguments[0]), result
+        method, pct = arguments[method_at], arguments[pct_at]
+        ties = tie_methods.get(method) if type(method) is str and type(pct) is bool else None
+        if ties is None or dtypes_for(values) is None:
+            return None
+        if not set_plain_series(&r.job, values, arguments, &at, True):
+            return None
+        r.ties, r.is_share, result = ties, pct, new_like(values, doubles)
+        run_ranking(&r, result)
+        return result
+
+    return shortcut

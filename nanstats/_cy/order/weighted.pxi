@@ -75,7 +75,7 @@ cdef void work_on_weighted(void* work, Tasks* tasks) noexcept nogil:
     cdef Ordering order = Ordering(
         &job.call, &job.source, 0, NULL, job.length,
         job.call.threads if shares_each_slice(job) else 1,
-        allocate_for_parts(&pool, job.length, <int64_t*>NULL))
+        allocate_for_parts(&pool, job.length, <int64_t*>NULL), 0)
     cdef Weighted w = Weighted(
         job, order,
         <int64_t*>allocate(&pool, job.length * sizeof(int64_t)),

@@ -1,10 +1,12 @@
-# What the moving quantiles share. A job's slices are series, and each position has a result.
+# What the order statistics of windows share. A job's slices are series, and each position has a result.
 
 cdef struct Moving:
     OrderJob job
     Operand results  # Those of the first quantile.
     index_t row_bytes  # From one quantile's results to the next's.
-    index_t window, before, min_count
+    index_t window, before, min_count  # For windows by time, the first is only a bound.
+    Timing timing
+    bint gives_ranks  # Then the job's median is of no account.
     index_t width, steps  # The series and the results of each in a block.
     index_t blocks_in_task
     bint holds_keys  # Otherwise a long window's keys are gathered from the values when needed.
@@ -25,6 +27,8 @@ cdef inline void find_block(const Moving* m, index_t block, Span* series,
 
 cdef inline Span reach_of(const Moving* m, Span steps) noexcept nogil:
     """The positions that the windows of `steps` have within the series."""
+    if m.timing.times != NULL:
+        return timed_reach(&m.timing, steps)
     cdef index_t start = max(0, steps.start - m.before)
     cdef index_t end = min(m.job.length, steps.start + steps.count - 1 - m.before + m.window)
     return Span(start, end - start)
@@ -43,9 +47,16 @@ cdef inline void put_apart(const item_t* items, index_t n, char* to, index_t str
 
 cdef void put_results(const Moving* m, const char* items, index_t n, char* to,
                       index_t stride) noexcept nogil:
-    if m.results.itemsize == 2:
+    if m.results.itemsize == 1:
+        put_apart(<const uint8_t*>items, n, to, stride)
+    elif m.results.itemsize == 2:
         put_apart(<const uint16_t*>items, n, to, stride)
     elif m.results.itemsize == 4:
         put_apart(<const uint32_t*>items, n, to, stride)
     else:
         put_apart(<const uint64_t*>items, n, to, stride)
+
+
+cdef inline double rank_in_window(double balance, double count) noexcept nogil:
+    """From -1 to 1. `balance` is how many more values lie below than above."""
+    return balance / max(count - 1, 1.0)

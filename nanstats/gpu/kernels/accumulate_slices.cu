@@ -1,4 +1,4 @@
-// Counts, sums, moments and extremes. If slices are few, each is split into parts: the first round
+// The mergeable statistics. If slices are few, each is split into parts: the first round
 // leaves a state for each part in the scratch memory, and a second merges those.
 
 constexpr int THREADS = 256, STATE_BYTES = 40;
@@ -68,5 +68,7 @@ KERNEL(accumulate_slices, THREADS, 3) {
     else if (job.accumulator == MOMENTS) accumulate<Scaled<Moments<OneLane>>>(job, launch);
     else if (job.accumulator == SUM) accumulate<Scaled<Sum<OneLane>>>(job, launch);
     else if (job.accumulator == INTEGER_SUM) accumulate<IntegerSum<OneLane>>(job, launch);
+    else if (job.accumulator == PRODUCT) accumulate<Product<OneLane>>(job, launch);
+    else if (job.accumulator == INTEGER_PRODUCT) accumulate<IntegerProduct<OneLane>>(job, launch);
     else if (ITEM_BYTES == 8 && KEYS == 4) accumulate<IntegerMoments<OneLane>>(job, launch);
 }

@@ -89,6 +89,20 @@ RULE void take(IntegerSum<OneLane>& own, const Job& job, const Run&, const Key (
     own.take({Index(sum), double(__popc(valid)), 0});
 }
 
+RULE void take(Product<OneLane>& own, const Job& job, const Run&, const Key (&items)[KEYS],
+               unsigned valid) {
+#pragma unroll
+    for (int i = 0; i < KEYS; i++)
+        if (valid >> i & 1) own.multiply(value_of_item(job.source.format, items[i]));
+    own.count += __popc(valid);
+}
+
+RULE void take(IntegerProduct<OneLane>& own, const Job& job, const Run&, const Key (&items)[KEYS],
+               unsigned valid) {
+#pragma unroll
+    for (int i = 0; i < KEYS; i++) own.take({signed_key(job, items[i]), double(valid >> i & 1)});
+}
+
 RULE void take(Extreme<OneLane>& own, const Job& job, const Run& run, const Key (&items)[KEYS],
                unsigned valid) {
     const bool has_position = job.finish.output == POSITION;

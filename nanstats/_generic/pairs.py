@@ -1,0 +1,165 @@
+"""Covariances and correlations of all pairs of series, by products of matrices.
+
+Each series is counted from its median. A pair whose shared values lie far from that, or that an
+infinity has spoiled, is computed again by itself.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from nanstats._generic.arithmetic import as_correlation, from_origin
+from nanstats._rules.backend import Executor
+from nanstats._rules.missing import missing, with_nan
+from nanstats._rules.over import Reduce
+from nanstats._rules.plan import LOWER_MEDIAN, Data, Plan
+from nanstats._rules.space import AnyArray, Space
+from nanstats._rules.statistics import COUNT, COV, MEAN, QUANTILE, VAR, Output
+
+_DOUBLE = np.dtype(np.float64)
+_BLOCK_ITEMS, _SHORTEST_BLOCK, _LONGEST_BLOCK = 2**16, 2**10, 2**22
+_SAMPLED = 255
+_MOST_CANCELLED = 2.0**12
+
+
+class Moments(NamedTuple):
+    """An entry is about its row's series, at the positions that it shares with its column's."""
+
+    counts: AnyArray
+    centers: AnyArray
+    drifts: AnyArray
+    """From the centers to the means."""
+    products: AnyArray
+    squares: AnyArray | None
+    """Only for a correlation."""
+
+
+def with_series_last(space: Space, plan: Plan, data: Data) -> Data:
+    return data.changed(lambda x: space.xp.moveaxis(x, plan.over.axes[0], -1))
+
+
+def _centers(space: Executor, data: Data) -> AnyArray:
+    """The median of some of each series, or of all if those are missing."""
+    xp, last = space.xp, Reduce((data.values.ndim - 1,))
+    plan = Plan(QUANTILE, last, _DOUBLE, quantiles=LOWER_MEDIAN)
+
+    def medians(step: int) -> AnyArray:
+        some = data.changed(lambda x: x[..., ::step])
+        return space.compute(
+            plan, Data(with_nan(space, some, space.cast(some.values, _DOUBLE)))
+        ).result
+
+    step = data.values.shape[-1] // _SAMPLED | 1
+    found = medians(step)
+    if step > 1 and xp.any(found != found):
+        found = xp.where(
+            found != found, space.compute(Plan(MEAN, last, _DOUBLE), data).result, found
+        )
+    return xp.where(xp.isfinite(found), found, 0)[..., None]
+
+
+def _blocks(space: Space, data: Data) -> Iterator[Data]:
+    *others, length = data.values.shape
+    items = _BLOCK_ITEMS if space.xp is np else _LONGEST_BLOCK
+    step = max(_SHORTEST_BLOCK, items // max(1, math.prod(others)))
+    for start in range(0, max(length, 1), step):
+        yield data.changed(lambda x, start=start: x[..., start : min(start + step, length)])
+
+
+def _sums(space: Space, data: Data, centers: AnyArray, has_squares: bool) -> list[AnyArray]:
+    """The counts, and the sums of the products, of the gaps and perhaps of their squares."""
+    xp, totals = space.xp, list[AnyArray]()
+    for block in _blocks(space, data):
+        gaps, is_missing = space.cast(block.values, _DOUBLE) - centers, missing(space, block)
+        if is_missing is None or not xp.any(is_missing):
+            terms = [gaps, gaps * gaps][: 1 + has_squares]
+            found = [
+                gaps.shape[-1],
+                gaps @ gaps.mT,
+                *(xp.sum(x, axis=-1)[..., None] for x in terms),
+            ]
+        else:
+            gaps, ones = xp.where(is_missing, 0, gaps), space.cast(~is_missing, _DOUBLE)
+            terms = [gaps, gaps * gaps] if has_squares else [gaps]
+            found = [ones @ ones.mT, gaps @ gaps.mT, *(x @ ones.mT for x in terms)]
+        totals = [x + y for x, y in zip(totals, found, strict=True)] if totals else found
+    zeros = xp.zeros_like(totals[1])
+    return [zeros + x for x in totals]
+
+
+def _one_by_one(space: Executor, data: Data, places: np.ndarray, moments: Moments) -> Moments:
+    """`places` are the flat positions of the entries to compute again."""
+    xp, (*_, series, length) = space.xp, data.values.shape
+    rows = data.changed(lambda x: xp.reshape(x, (-1, length)))
+    fields = [x if x is None else space.to_numpy(x + 0).copy() for x in moments]
+    for some in np.array_split(places, -(-len(places) * length // _LONGEST_BLOCK)):
+        x, y = (
+            with_nan(space, own, space.cast(own.values, _DOUBLE))
+            for index in (some // series, some // series**2 * series + some % series)
+            for own in [rows.changed(lambda one, index=index: space.take(one, index, 0))]
+        )
+        pair = Data(xp.where(y == y, x, math.nan), paired=y)
+        counts, means, products, squares = (
+            space.to_numpy(space.compute(Plan(one, Reduce((1,)), _DOUBLE), pair).result)
+            for one in (COUNT, MEAN, COV, VAR)
+        )
+        for field, found in zip(
+            fields[1:], (means, 0, products * counts, squares * counts), strict=True
+        ):
+            if field is not None:
+                field.flat[some] = found
+    return Moments._make(x if x is None else space.from_numpy(x) for x in fields)
+
+
+@np.errstate(all="ignore")
+def moments_of(space: Executor, plan: Plan, data: Data) -> Moments:
+    """The series run along the last axis."""
+    xp, centers = space.xp, _centers(space, data)
+    has_squares = plan.statistic.output is Output.CORRELATION
+    counts, products, sums, *squares = _sums(space, data, centers, has_squares)
+    drifts = xp.where(counts > 0, sums / counts, 0)
+    own = xp.linalg.diagonal(products)[..., None]
+    products = xp.where(counts > 1, (products + products.mT) / 2 - sums * sums.mT / counts, 0)
+    if has_squares:
+        is_own = xp.eye(counts.shape[-1], dtype=(counts > 0).dtype, device=space.device)
+        spread = xp.where(is_own, products, squares[0] - sums * drifts)
+        is_sound = (squares[0] <= _MOST_CANCELLED * spread) & xp.isfinite(spread + products)
+    else:  # The rounding of one series' drift counts times the gaps of the other.
+        spread, at_risk = None, xp.abs(drifts) * xp.sqrt(own.mT * counts)
+        is_sound = (at_risk <= _MOST_CANCELLED**1.5 * xp.abs(products)) & xp.isfinite(products)
+    is_unsound = ~(is_sound & is_sound.mT) & (counts > 1) | ~xp.isfinite(drifts)
+    moments = Moments(counts, centers + xp.zeros_like(counts), drifts, products, spread)
+    if not xp.any(is_unsound):
+        return moments
+    return _one_by_one(space, data, np.flatnonzero(space.to_numpy(is_unsound)), moments)
+
+
+@np.errstate(all="ignore")
+def merged(space: Space, a: Moments, b: Moments) -> Moments:
+    """As two states of `Moments` in accumulators.hpp merge."""
+    xp, counts = space.xp, a.counts + b.counts
+    centers = xp.where(a.counts == 0, b.centers, a.centers)
+    gaps = xp.where(b.counts == 0, 0, (b.centers - centers) + (b.drifts - a.drifts))
+    steps = gaps * b.counts / xp.where(counts == 0, 1, counts)
+    both = a.counts * b.counts / xp.where(counts == 0, 1, counts)
+    products = a.products + b.products + gaps * gaps.mT * both
+    squares = None if a.squares is None else a.squares + b.squares + gaps * gaps * both
+    return Moments(counts, centers, a.drifts + steps, products, squares)
+
+
+@np.errstate(all="ignore")
+def finished(space: Space, plan: Plan, moments: Moments) -> AnyArray:
+    counts, _, _, products, squares = moments
+    if squares is None:
+        result = products / (counts - plan.ddof)
+    else:
+        result = as_correlation(space.xp, products, squares, squares.mT)
+    return space.cast(space.xp.where(counts < plan.min_count, math.nan, result), plan.dtype)
+
+
+def compute(space: Executor, plan: Plan, data: Data) -> AnyArray:
+    data = with_series_last(space, plan, data)
+    data = from_origin(space, (data.values.ndim - 1,), data)
+    return finished(space, plan, moments_of(space, plan, data))
