@@ -5,7 +5,7 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_cy/*/*.pyx nanstats/_cy/*/*.px[di])
 # These spend their time in other libraries or in the compiler.
 UNSANITIZED := autodiff dask dask_inputs dispatch docs emulator gpu_build libraries units xarray
-UNSANITIZED += benchmarks torch_operators
+UNSANITIZED += benchmarks every_interface torch_operators xarray_series
 SANITIZED := not generic and (not emulated or test_gpu or summaries or determinants or elementwise)
 # The baseline runs the same rare paths as the wider instruction sets. Leaks are traced in Python.
 SANITIZED += and not (baseline and (introselect or fallback or missed)) and not leak

@@ -53,6 +53,7 @@ CPU_ONLY_MODULES = {
         "tables",
         "units",
         "xarray",
+        "xarray_series",
     )
 }
 

@@ -117,6 +117,15 @@ def modest(rng, shape, dtype, missing=0.2):
     return a
 
 
+def holed(rng, shape, dtype):
+    return np.where(rng.random(shape) < 0.1, np.nan, rng.standard_normal(shape)).astype(dtype)
+
+
+def columns_of(a, axis):
+    """A table with a column for each series along the axis."""
+    return np.moveaxis(a, axis, 0).reshape(a.shape[axis], -1)
+
+
 def rearranged(rng, a):
     """The same values in a random axis order, direction, spacing, alignment and byte order."""
     order = rng.permutation(a.ndim)

@@ -15,7 +15,7 @@ DEPARTURES = {
     "test_all_masked": "masked entries are left out",
 }
 
-for name in [*NAMES, *SUMMARIES]:
+for name in [*NAMES, *SUMMARIES, "nanprod", "nancumsum", "nancumprod"]:
     setattr(np, name, getattr(nanstats, name))
 
 

@@ -7,6 +7,7 @@ from support import (
     allow_empty_slices,
     any_bits,
     assert_same,
+    holed,
     lower_by_sorting,
     modest,
     quietly,
@@ -25,10 +26,6 @@ FEW, MANY = [0, 0.3, 0.5, 1], np.linspace(0, 1, 41)
 def check(a, q, axis=None):
     ours = nanstats.nanquantile(a, q, axis, method="lower")
     assert_same(ours, lower_by_sorting(a, q, axis))
-
-
-def holed(rng, shape, dtype):
-    return np.where(rng.random(shape) < 0.1, np.nan, rng.standard_normal(shape)).astype(dtype)
 
 
 @pytest.mark.parametrize("dtype", KEY_WIDTHS)

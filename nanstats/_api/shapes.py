@@ -1,5 +1,6 @@
 """From the arguments of a public function to the shape that it works over."""
 
+import datetime
 import math
 from collections.abc import Callable
 from functools import partial
@@ -53,6 +54,8 @@ def _move(arguments: Arguments, shape: Ints) -> Over:
         min_count = min(validate.integer(min_count, "min_count", 0), shape[axis] + 1)
         back, ahead = arguments["reaches"]
         return Period((axis,), back, ahead, min_count)
+    if isinstance(arguments["window"], (datetime.timedelta, np.timedelta64)):
+        raise TypeError("window is a duration, so times= must give the time of each position")
     window = validate.integer(arguments["window"], "window", 1)
     min_count = window if arguments["min_count"] is None else arguments["min_count"]
     min_count = validate.integer(min_count, "min_count", 0, window)

@@ -71,14 +71,14 @@ def _neighbours(gradient: Gradient, data: Data) -> Iterator[tuple[AnyArray, AnyA
     counts = library.compute(Plan(COUNT, plan.over, library.holdable(_DOUBLE)), data).result
     cotangents = xp.reshape(gradient.cotangent, (len(plan.quantiles.fractions), *shape))
     for i, q in enumerate(plan.quantiles.q.astype(np.float64)):
-        cotangent = xp.where(counts >= plan.min_count, cotangents[i, ...], 0)
         exact = library.exact
         *_, t = locate(exact.xp, method, library.to_exact(counts), exact.from_numpy(np.array(q)))
         t = library.from_exact(t, gradient.real)
         for side, weight in [(0, 1 - t), (1, t)] if method.interpolates else [(0, 1)]:
             one = Quantiles.of(np.array(q), method.rounded_to(side))
             own = plan._replace(quantiles=one, dtype=dtypes.selected_dtype(dtype))
-            yield library.compute(own, data).result, cotangent * weight
+            shares = xp.where(counts >= plan.min_count, cotangents[i, ...] * weight, 0)
+            yield library.compute(own, data).result, shares
 
 
 @np.errstate(all="ignore")

@@ -114,6 +114,7 @@ def starts(a: Lazy, axis: int) -> Lazy:
     return da.from_array(firsts.reshape(-1, *[1] * (a.ndim - 1 - axis)), 1)
 
 
+@np.errstate(invalid="ignore")  # A masked array casts its fill value too.
 def like(a: Lazy, ndim: int, dtype: DType) -> AnyArray:
     """An empty array of the type of the chunks."""
     return meta_from_array(a, ndim, dtype)

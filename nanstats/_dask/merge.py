@@ -125,6 +125,9 @@ def _by_dask(call: LazyCall) -> Lazy:
 
 def build(call: LazyCall) -> Lazy:
     a, plan, scalars = call.a, call.plan, call.scalars
+    if plan.statistic.accumulator in (Accumulator.FIRST_VALUE, Accumulator.LAST_VALUE):
+        a = blocks.joined(a, call.axes[1:])  # Otherwise no block would lie wholly before the next.
+        call = call._replace(arguments=call.arguments | {"a": a})
     if blocks.is_cut(a, call.axes) and a.size and mergeable.has_state(plan, scalars):
         arrays = call.split(a)
         if isinstance(plan.over, Group):

@@ -11,17 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from nanstats._generic.arithmetic import as_correlation, from_origin
+from nanstats._rules import dtypes
 from nanstats._rules.backend import Executor
 from nanstats._rules.missing import missing, with_nan
 from nanstats._rules.over import Reduce
 from nanstats._rules.plan import LOWER_MEDIAN, Data, Plan
-from nanstats._rules.space import AnyArray, Space
-from nanstats._rules.statistics import COUNT, COV, MEAN, QUANTILE, VAR, Output
+from nanstats._rules.space import AnyArray, Array, Space
+from nanstats._rules.statistics import COUNT, COV, MEAN, MINMAX, QUANTILE, VAR, Output, Statistic
 
 _DOUBLE = np.dtype(np.float64)
 _BLOCK_ITEMS, _SHORTEST_BLOCK, _LONGEST_BLOCK = 2**16, 2**10, 2**22
 _SAMPLED = 255
 _MOST_CANCELLED = 2.0**12
+_LEAST_SQUARES = 2.0**-800
 
 
 class Moments(NamedTuple):
@@ -34,10 +36,6 @@ class Moments(NamedTuple):
     products: AnyArray
     squares: AnyArray | None
     """Only for a correlation."""
-
-
-def with_series_last(space: Space, plan: Plan, data: Data) -> Data:
-    return data.changed(lambda x: space.xp.moveaxis(x, plan.over.axes[0], -1))
 
 
 def _centers(space: Executor, data: Data) -> AnyArray:
@@ -89,33 +87,40 @@ def _sums(space: Space, data: Data, centers: AnyArray, has_squares: bool) -> lis
     return [zeros + x for x in totals]
 
 
-def _one_by_one(space: Executor, data: Data, places: np.ndarray, moments: Moments) -> Moments:
-    """`places` are the flat positions of the entries to compute again."""
+def _pairs_at(space: Space, data: Data, is_chosen: AnyArray) -> Iterator[tuple[Array, Data]]:
+    """The flat positions of some entries of the matrices, and a row for the pair of each."""
     xp, (*_, series, length) = space.xp, data.values.shape
     rows = data.changed(lambda x: xp.reshape(x, (-1, length)))
-    fields = [x if x is None else space.to_numpy(x + 0).copy() for x in moments]
-    for some in np.array_split(places, -(-len(places) * length // _LONGEST_BLOCK)):
-        x, y = (
-            with_nan(space, own, space.cast(own.values, _DOUBLE))
-            for index in (some // series, some // series**2 * series + some % series)
-            for own in [rows.changed(lambda one, index=index: space.take(one, index, 0))]
-        )
-        pair = Data(xp.where(y == y, x, math.nan), paired=y)
-        counts, means, products, squares = (
-            space.to_numpy(space.compute(Plan(one, Reduce((1,)), _DOUBLE), pair).result)
-            for one in (COUNT, MEAN, COV, VAR)
-        )
-        for field, found in zip(
-            fields[1:], (means, 0, products * counts, squares * counts), strict=True
-        ):
-            if field is not None:
-                field.flat[some] = found
-    return Moments._make(x if x is None else space.from_numpy(x) for x in fields)
+    places, at_once = np.flatnonzero(space.to_numpy(is_chosen)), _LONGEST_BLOCK // length + 1
+
+    def with_gaps(index: Array) -> AnyArray:
+        own = rows.changed(lambda x: space.take(x, index, 0))
+        return with_nan(space, own, space.cast(own.values, _DOUBLE))
+
+    for some in np.split(places, range(at_once, len(places), at_once)):
+        x, y = with_gaps(some // series), with_gaps(some // series**2 * series + some % series)
+        yield some, Data(xp.where(y == y, x, math.nan), paired=y)
+
+
+def _of_rows(space: Executor, statistic: Statistic, pairs: Data, ddof: float = 0) -> Array:
+    return space.to_numpy(
+        space.compute(Plan(statistic, Reduce((1,)), _DOUBLE, ddof=ddof), pairs).result
+    )
+
+
+def _may_vanish(space: Executor, data: Data, squares: AnyArray) -> AnyArray:
+    """For each series, whether it varies by too little to be squared."""
+    is_tiny = squares < _LEAST_SQUARES
+    if 0 in data.values.shape or not space.xp.any(is_tiny):
+        return is_tiny & False
+    dtype = dtypes.selected_dtype(space.dtype_of(data.values))
+    ends = space.compute(Plan(MINMAX, Reduce((data.values.ndim - 1,)), dtype), data).result
+    return is_tiny & (ends[0, ...] < ends[1, ...])[..., None]
 
 
 @np.errstate(all="ignore")
-def moments_of(space: Executor, plan: Plan, data: Data) -> Moments:
-    """The series run along the last axis."""
+def _by_matrices(space: Executor, plan: Plan, data: Data) -> tuple[Moments, AnyArray]:
+    """And which of their entries are not to be trusted."""
     xp, centers = space.xp, _centers(space, data)
     has_squares = plan.statistic.output is Output.CORRELATION
     counts, products, sums, *squares = _sums(space, data, centers, has_squares)
@@ -126,14 +131,30 @@ def moments_of(space: Executor, plan: Plan, data: Data) -> Moments:
         is_own = xp.eye(counts.shape[-1], dtype=(counts > 0).dtype, device=space.device)
         spread = xp.where(is_own, products, squares[0] - sums * drifts)
         is_sound = (squares[0] <= _MOST_CANCELLED * spread) & xp.isfinite(spread + products)
+        is_sound = is_sound & ~_may_vanish(space, data, own)
     else:  # The rounding of one series' drift counts times the gaps of the other.
         spread, at_risk = None, xp.abs(drifts) * xp.sqrt(own.mT * counts)
         is_sound = (at_risk <= _MOST_CANCELLED**1.5 * xp.abs(products)) & xp.isfinite(products)
-    is_unsound = ~(is_sound & is_sound.mT) & (counts > 1) | ~xp.isfinite(drifts)
-    moments = Moments(counts, centers + xp.zeros_like(counts), drifts, products, spread)
-    if not xp.any(is_unsound):
+    is_unsound = ~(is_sound & is_sound.mT) & (counts > 1) | ~xp.isfinite(drifts + drifts.mT)
+    return Moments(counts, centers + xp.zeros_like(counts), drifts, products, spread), is_unsound
+
+
+@np.errstate(all="ignore")
+def moments_of(space: Executor, plan: Plan, data: Data) -> Moments:
+    """The series run along the last axis."""
+    moments, is_unsound = _by_matrices(space, plan, data)
+    if not space.xp.any(is_unsound):
         return moments
-    return _one_by_one(space, data, np.flatnonzero(space.to_numpy(is_unsound)), moments)
+    fields = [x if x is None else space.to_numpy(x).copy() for x in moments]
+    for places, pairs in _pairs_at(space, data, is_unsound):
+        counts, means, products, squares = (
+            _of_rows(space, x, pairs) for x in (COUNT, MEAN, COV, VAR)
+        )
+        again = counts, means, 0, products * counts, squares * counts
+        for field, found in zip(fields, again, strict=True):
+            if field is not None:
+                field.flat[places] = found
+    return Moments._make(x if x is None else space.from_numpy(x) for x in fields)
 
 
 @np.errstate(all="ignore")
@@ -159,7 +180,15 @@ def finished(space: Space, plan: Plan, moments: Moments) -> AnyArray:
     return space.cast(space.xp.where(counts < plan.min_count, math.nan, result), plan.dtype)
 
 
+@np.errstate(over="ignore")
 def compute(space: Executor, plan: Plan, data: Data) -> AnyArray:
-    data = with_series_last(space, plan, data)
+    data = data.changed(lambda x: space.xp.moveaxis(x, plan.over.axes[0], -1))
     data = from_origin(space, (data.values.ndim - 1,), data)
-    return finished(space, plan, moments_of(space, plan, data))
+    moments, is_unsound = _by_matrices(space, plan, data)
+    result, is_wanted = finished(space, plan, moments), moments.counts >= plan.min_count
+    if not space.xp.any(is_unsound & is_wanted):
+        return result
+    mended = space.to_numpy(result).copy()
+    for places, pairs in _pairs_at(space, data, is_unsound & is_wanted):
+        mended.flat[places] = _of_rows(space, plan.statistic, pairs, plan.ddof)
+    return space.from_numpy(mended)

@@ -48,7 +48,8 @@ def _running(space: Space, plan: Plan, rows: AnyArray, missing: AnyArray) -> Any
     identity = space.from_numpy(np.array(int(is_product)).astype(given))
     x = space.cast(xp.where(missing, identity, rows), wide)
     if is_exact:
-        return (xp.cumulative_prod if is_product else xp.cumulative_sum)(x, axis=-1, dtype=x.dtype)
+        running = xp.cumulative_prod if is_product else xp.cumulative_sum
+        return running(x, axis=-1, dtype=x.dtype if wide.kind in "biu" else None)
     if is_product:
         return running_product(space, x)
     sums = xp.cumulative_sum(x, axis=-1)

@@ -38,7 +38,7 @@ def _factorized(group: xr.DataArray, grouper: Any) -> tuple[xr.Variable, xr.Data
     else:
         is_index = group.name in group.indexes
         encoded = copy(grouper).factorize(group if is_index else group.copy(data=known.data))
-        name, codes, values = encoded.unique_coord.name, encoded.codes.values, encoded.full_index
+        name, codes, values = encoded.unique_coord.dims[0], encoded.codes.values, encoded.full_index
     labels = xr.Variable(known.dims, np.reshape(codes, known.shape))
     return labels, xr.DataArray(values, {name: (name, values, group.attrs)}, [name])
 

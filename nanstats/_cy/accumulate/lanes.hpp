@@ -114,7 +114,10 @@ struct InLanes {
 
     RULE Words finish(const Finish& finish) const { return as_words(state.finish(finish)); }
     RULE Words finish_or(const Finish& finish, int64_t fill_value) const {
-        return as_words(has_too_few(state, finish) ? Word{} + fill_value : state.finish(finish));
+        // As doubles, because SSE2 has no choice between 64-bit integers.
+        const Real filling = same_bits<Real>(Word{} + fill_value);
+        const Real result = same_bits<Real>(state.finish(finish));
+        return as_words(same_bits<Word>(has_too_few(state, finish) ? filling : result));
     }
 
     // All bits are set in a lane that is wild.
