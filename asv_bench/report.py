@@ -15,11 +15,11 @@ from ratios import Families, Ratios, worst_of
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 RECORDS = DOCS.parent / "build" / "ratios"
 FAMILIES = [
-    *("order", "summaries", "robust", "windows", "filters", "groups"),
+    *("order", "summaries", "robust", "windows", "filters", "groups", "series"),
     *("options", "frames", "others", "gradients", "survey"),
 ]
 LIBRARIES = (
-    "numpy scipy bottleneck numbagg reducers mojagg astropy pandas polars pyarrow "
+    "numpy scipy bottleneck numbagg reducers mojagg flox astropy pandas polars pyarrow "
     "torch jax dask xarray"
 )
 figures = Lazy("matplotlib.figure")

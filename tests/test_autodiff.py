@@ -247,14 +247,6 @@ def test_numbers_that_change_between_compiled_calls():
         torch.testing.assert_close(compiled(x, *options), function(x, *options))
 
 
-@pytest.mark.parametrize("name", ["sigma_clip", "sigma_clipped_stats"])
-def test_functions_without_a_rule_refuse(name):
-    with pytest.raises(RuntimeError, match="requires a gradient"):
-        getattr(nanstats, name)(*tracked([np.ones(3)]))
-    with pytest.raises(TypeError, match="no gradient rule"):
-        nanstats.vjp(getattr(nanstats, name), np.ones(3))
-
-
 @pytest.mark.parametrize(
     ("name", "expected"), [("nancount", 3), ("nanargmax", 2), ("nanargmin", 3)]
 )
@@ -279,16 +271,16 @@ def test_counts_and_positions_are_constants(name, expected):
     assert jax.jvp(lambda x: x * function(x), [a], [np.ones_like(a)])[1][0] == expected
 
 
-def test_windows_and_groups_refuse_a_gradient():
-    for function in (
-        lambda x: nanstats.move_median(x, 2),
-        lambda x: nanstats.nanmedian_filter(x, 2),
-        lambda x: nanstats.group_nanmedian(x, [0, 0, 1]),
-    ):
-        with pytest.raises(RuntimeError, match="has none"):
-            function(torch.ones(3, requires_grad=True))
-        with pytest.raises(RuntimeError, match="has none"):
-            jax.grad(lambda x, function=function: function(x).sum())(jax.numpy.ones(3))
+def test_a_filter_refuses_a_gradient():
+    with pytest.raises(RuntimeError, match="has none"):
+        nanstats.nanmedian_filter(torch.ones(3, requires_grad=True), 2)
+    with pytest.raises(RuntimeError, match="has none"):
+        jax.grad(lambda x: nanstats.nanmedian_filter(x, 2).sum())(jax.numpy.ones(3))
+    with pytest.raises(TypeError, match="no gradient rule"):
+        nanstats.vjp(nanstats.nanmedian_filter, np.ones(3), 2)
+
+
+def test_traced_labels_need_their_number():
     with pytest.raises(ValueError, match="num_labels must be given"):
         jax.jit(nanstats.group_nanmedian)(jax.numpy.ones(3), jax.numpy.arange(3))
 

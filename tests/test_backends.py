@@ -38,18 +38,23 @@ CALLS = {
     "Complex counts, sums, means and variances": [
         (name, A + 1j, {}) for name in ("nancount", "nansum", "nanmean", "nanstd")
     ],
-    "Complex extremes and medians": [(name, A + 1j, {}) for name in ("nanmax", "nanmedian")],
+    "`times=`": [(name, A, {"times": [0, 1, 3, 4, 9]}) for name in ("move_mean", "move_median")],
+    "Complex products, extremes and medians": [
+        (name, A + 1j, {}) for name in ("nanprod", "nanmax", "nanmedian")
+    ],
     "Long doubles and objects": [("nansum", A.astype(kind), {}) for kind in "gO"],
-    "`dtype=` that turns floats into integers or complex numbers": [
+    "`dtype=` that turns the floats of a sum or a moment into integers or complex numbers": [
         ("nansum", A, {"dtype": dtype}) for dtype in ("int64", "complex128")
     ],
-    "Grouped quantiles of wide rows, such as those of a cube along its first axis": [
+    "Grouped order statistics of wide rows, such as those of a cube along its first axis": [
         ("group_nanmedian", np.tile(A, 20), {"axis": 0})
     ],
     "`nanmad` of 32- or 64-bit integers in slices of over 32,768": [
         ("nanmad", np.arange(32_769, dtype="i4"), {})
     ],
-    "`sigma_clip` of integers beyond 2^52": [("sigma_clip", A.astype(int) + 2**53, {})],
+    "`sigma_clip`, `move_cov` and `move_exp_nanvar` of integers beyond 2^53": [
+        (name, A.astype(int) + 2**54, {}) for name in ("sigma_clip", "move_cov", "move_exp_nanvar")
+    ],
 }
 
 
@@ -97,7 +102,10 @@ def test_functions(answered_by, name):
         calls += [(A.astype(dtype), {"nodata": 3, "where": A < 6}) for dtype in ("f4", "u1", "i8")]
     for column in range(3):
         for a, options in calls:
-            assert answered_by(column, name, a, options) == ROWS[name][column].partition(";")[0]
+            found, listed = answered_by(column, name, a, options), ROWS[name][column]
+            # For a spread, wide integers are first counted from their median.
+            is_shifted = column == 1 and a.dtype == "i8" and name.startswith("move_exp")
+            assert found == listed.partition(";")[0] or (is_shifted and found == "Combined")
     has_gradient = bool(operation.differentiable) and name != "index_fill_"
     assert ROWS[name][-1] == ("Yes" if has_gradient else "No")
 

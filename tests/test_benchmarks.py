@@ -49,7 +49,7 @@ def test_cases_run_and_agree_with_their_peers():
     ]
     ratios = run(*cases)
     assert not ratios.failures
-    assert {"order", "summaries", "groups", "options", "frames"} <= set(ratios.by_root())
+    assert {"order", "summaries", "groups", "options", "frames", "series"} <= set(ratios.by_root())
 
 
 def test_a_wrong_peer_does_not_count():
@@ -59,7 +59,7 @@ def test_a_wrong_peer_does_not_count():
 
 
 def test_a_missing_function_is_a_failure():
-    assert run(replace(CASES[0], function="nanmode")).failures
+    assert run(replace(CASES[0], function="nanskew")).failures
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def all_six(q=0.5):
 def test_signatures_extend_numpys(name):
     ours = inspect.signature(getattr(nanstats, name)).parameters
     theirs = [p for p in inspect.signature(getattr(np, name)).parameters if p != "interpolation"]
-    assert list(ours) == [*theirs, "where", "nodata", "min_count", "fill_value"]
+    assert list(ours) == [*theirs, "dtype", "where", "nodata", "min_count", "fill_value"]
     assert ours["where"].kind is inspect.Parameter.KEYWORD_ONLY
 
 

@@ -83,6 +83,8 @@ def test_opcheck(name):
                 args.append(x)
             elif x is not None:
                 kwargs[argument.name] = x
+        if name in ("move_corr", "move_exp_nanvar", "move_exp_nanstd"):  # One value gives NaN.
+            options = {"test_utils": ("test_faketensor", "test_autograd_registration")}
         torch.library.opcheck(operator, args, kwargs, **options)
         results = operator(*args, **kwargs)
         results = results if isinstance(results, tuple) else (results,)
@@ -164,7 +166,7 @@ def test_what_else_an_exported_module_does():
     with pytest.raises(NotImplementedError, match="second derivatives"):
         first.sum().backward()
     with pytest.raises(RuntimeError, match="has none"):
-        torch.ops.nanstats.sigma_clip(x)
+        torch.ops.nanstats.nanmedian_filter(x, [1, 3])
 
 
 def assorted(x):

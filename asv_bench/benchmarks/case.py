@@ -83,6 +83,12 @@ class Input:
     def where(self) -> np.ndarray:
         return self.rng().random(self.shape, dtype=np.float32) > 0.1
 
+    @cached_property
+    def times(self) -> np.ndarray:
+        """Irregular, and a minute apart on average."""
+        gaps = 1 + self.rng().exponential(59_999, self.shape[self.axis]).astype(int)
+        return np.cumsum(gaps).astype("M8[ms]")
+
     def rng(self) -> Rng:
         return np.random.default_rng(self.seed)
 

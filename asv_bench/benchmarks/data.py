@@ -92,6 +92,16 @@ def counts(rng: Rng, shape: Shape) -> np.ndarray:
     return rng.integers(10, size=shape)
 
 
+def growth(rng: Rng, shape: Shape) -> np.ndarray:
+    """Factors near 1, whose products stay in range."""
+    return 1 + noise(rng, shape) / 1000
+
+
+def ratings(rng: Rng, shape: Shape) -> np.ndarray:
+    """Some dozens of distinct values."""
+    return np.round(5 * noise(rng, shape))
+
+
 def dates(rng: Rng, shape: Shape) -> np.ndarray:
     """Nanoseconds since 1970, over a few years."""
     return 1.7e18 + 3e16 * noise(rng, shape)

@@ -11,8 +11,8 @@ import nanstats
 
 from .case import Call, Case, Input, Step
 from .columns import as_table, from_tables, in_pandas, in_polars, levels
-from .data import noise, table
-from .modules import mojagg, numbagg
+from .data import growth, noise, table
+from .modules import astropy, flox, mojagg, numbagg
 from .windows import CUBE, LAYOUTS
 
 QUANTILE_INPUTS = [
@@ -59,11 +59,33 @@ def mergeable_peers(statistic: str) -> dict[str, Call | Step]:
 
     peers: dict[str, Call | Step] = {"numbagg": in_module(numbagg), "mojagg": in_module(mojagg)}
     peers["pandas"] = in_pandas(lambda x, p: [getattr(x.groupby(p.labels), in_frames)()])
-    if statistic not in ("argmin", "argmax", "first", "last"):
+    if statistic not in ("argmin", "argmax", "first", "last", "prod"):
         peers["polars"] = in_polars(lambda x, p: [getattr(x, statistic)()])
+    if "arg" not in statistic:
+        ddof = {"finalize_kwargs": {"ddof": 1}} if statistic in ("var", "std") else {}
+        options = {"func": statistic if statistic == "count" else f"nan{statistic}", **ddof}
+        peers["flox"] = groups_last(
+            lambda a, p: flox.groupby_reduce(np.moveaxis(a, p.axis, -1), p.labels, **options)[0]
+        )
     if statistic == "sum":
         peers["bincount"] = Call(sums_by_bincount, finish=from_tables)
     return peers
+
+
+def mads_by_pandas(x: Any, p: Input) -> list[Any]:
+    return [(x - x.groupby(p.labels).transform("median")).abs().groupby(p.labels).median()]
+
+
+MADS = {
+    "pandas": in_pandas(mads_by_pandas),
+    "polars": in_polars(lambda x, p: [(x - x.median()).abs().median()]),
+}
+
+
+def clipped_by_astropy(a: np.ndarray, p: Input) -> tuple[np.ndarray, ...]:
+    groups = (a.compress(p.labels == group, p.axis) for group in range(p.groups))
+    found = [astropy.sigma_clipped_stats(one, axis=p.axis) for one in groups]
+    return tuple(np.stack(each, p.axis) for each in zip(*found, strict=True))
 
 
 def grouped(name: str) -> Step:
@@ -87,3 +109,9 @@ def cases() -> Iterator[Case]:
         for statistic, groups in zip(MERGEABLE, cycle((12, 100, 365)), strict=False):
             name, p = f"group_nan{statistic}", replace(layout, groups=groups)
             yield Case("groups/mergeable", name, p, grouped(name), mergeable_peers(statistic))
+        p = replace(layout, groups=30)
+        yield Case("groups/robust", "group_nanmad", p, grouped("group_nanmad"), MADS)
+        name = "group_sigma_clipped_stats"
+        yield Case("groups/robust", name, p, grouped(name), {"astropy": clipped_by_astropy})
+        name, p = "group_nanprod", replace(p, data=growth)
+        yield Case("groups/mergeable", name, p, grouped(name), mergeable_peers("prod"))

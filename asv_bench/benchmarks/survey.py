@@ -12,7 +12,7 @@ import nanstats
 
 from . import groups, summaries, windows
 from .case import Call, Case, Input, Step, as_call
-from .data import matrices, noise, whole, without_empty_slices
+from .data import growth, matrices, noise, whole, without_empty_slices
 from .interfaces import labelled, on_cupy, on_dask, on_jax, on_masked, on_torch, with_float64
 from .modules import bottleneck, cupy, da, jnp, require, scipy, torch, xr
 from .others import assign
@@ -23,8 +23,15 @@ NAMES = [name for name in nanstats.__all__ if name not in ("__version__", "show_
 KNOW_NO_NAN = ("median", "quantile", "percentile", "nanmedian_filter")
 NOT_IN_ACCESSOR = (
     *("median", "quantile", "percentile", "nanpercentile"),
+    *("move_cov", "move_corr", "nancovmatrix", "nancorrmatrix"),
     *("fmax", "fmin", "det", "slogdet", "index_fill", "index_fill_"),
 )
+_COMMON = ("count", "sum", "mean", "var", "std", "min", "max", "median")
+IN_XARRAY = {
+    "": (*_COMMON, "quantile", "argmin", "argmax", "prod", "cumsum", "cumprod", "ffill", "bfill"),
+    "move": _COMMON,
+    "group": (*_COMMON, "quantile", "prod", "first", "last"),
+}
 INTERFACES: dict[str, tuple[Callable[[Step], Call], Any]] = {
     "NumPy": (Call, np),
     "masked": (on_masked, np.ma),
@@ -78,6 +85,10 @@ def by_name(xp: Any, name: str) -> Step:
         return groups.grouped(name)
     if name == "move_quantile":
         return windows.moving(name)
+    if name.startswith("move_exp"):
+        return lambda x, p: getattr(xp, name)(x, 0.1, axis=p.axis)
+    if name in ("move_cov", "move_corr"):
+        return lambda x, p: getattr(xp, name)(x, x, p.window, 2, p.axis)
     if name.startswith("move_"):
         return lambda x, p: getattr(xp, name)(x, p.window, 1, p.axis)
     if name.endswith("tile"):
@@ -122,7 +133,7 @@ def on_arrays(interface: str, name: str) -> tuple[Call, dict[str, Call | Step]]:
 
 
 def in_xarray(name: str) -> tuple[Call, dict[str, Call | Step]]:
-    method = name.replace("nan", "", 1)
+    method = name if name.endswith("nan") else name.replace("nan", "", 1).removesuffix("data")
     shape, _, statistic = method.partition("_") if "_" in method else ("", "", method)
 
     def prepare(a: np.ndarray, p: Input) -> tuple[Any, Any]:
@@ -137,6 +148,8 @@ def in_xarray(name: str) -> tuple[Call, dict[str, Call | Step]]:
             return function({"dim_0": 3, "dim_1": 3})
         if shape == "group":
             return function(over, *q, **({"fill_value": -1} if "arg" in name else {}))
+        if name.startswith("move_exp"):
+            return function(over, 0.1)
         return function(*q, over, p.window) if shape == "move" else function(*q, over)
 
     def theirs(prepared: tuple[Any, Any], p: Input) -> Any:
@@ -151,21 +164,22 @@ def in_xarray(name: str) -> tuple[Call, dict[str, Call | Step]]:
     def in_our_order(result: Any, p: Input) -> Any:
         return result.transpose("quantile", ...) if p.quantiles else result
 
-    has_peer = shape in ("", "move", "group") and method not in ("mad", "move_quantile")
-    has_peer = has_peer and not (shape and "arg" in name)
+    has_peer = statistic in IN_XARRAY.get(shape, ())
     peers = {"xarray": Call(theirs, prepare, in_our_order)} if has_peer else {}
     return Call(ours, prepare), peers
 
 
 def input_for(name: str, p: Input) -> Input:
     length = p.shape[p.axis]
+    if name.endswith("matrix"):
+        return replace(p, shape=(10, p.size // 10), axis=1)
     if "det" in name:
         return replace(p, data=matrices, shape=(p.size // 25, 5, 5), axis=None, fixed_axes=2)
     if name.startswith("nanarg"):
-        return replace(p, view=without_empty_slices)
+        return replace(p, view=without_empty_slices, quantiles=3 * name.endswith("tile"))
     return replace(
         p,
-        data=whole if name in KNOW_NO_NAN else noise,
+        data=whole if name in KNOW_NO_NAN else growth if "prod" in name else noise,
         quantiles=3 if name.endswith("tile") else 0,
         window=min(25, length // 2) if name.startswith("move_") else 0,
         groups=min(12, length // 2) if name.startswith("group_") else 0,

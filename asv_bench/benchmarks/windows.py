@@ -5,12 +5,14 @@ from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
+import numpy as np
+
 import nanstats
 
 from .case import Call, Case, Input, Step
-from .columns import in_pandas, in_polars, levels
+from .columns import as_table, from_tables, in_pandas, in_polars, levels, polars_frame
 from .data import noise, scenes, table, temperature, walk, whole
-from .modules import bottleneck, mojagg, numbagg, scipy
+from .modules import bottleneck, mojagg, numbagg, pd, pl, scipy
 
 SERIES = Input("series", noise, (2_000_000,), "f8", 0)
 CUBE = Input("climate", temperature, (3650, 30, 40), "f4", 0)
@@ -85,6 +87,71 @@ def mergeable_peers(statistic: str) -> dict[str, Call | Step]:
     return peers
 
 
+def with_reversed(a: np.ndarray, p: Input) -> tuple[np.ndarray, np.ndarray]:
+    return a, np.flip(a).copy()
+
+
+def pair_case(statistic: str, p: Input) -> Case:
+    """Three values are asked for, since with two the peers' rounding shows."""
+    name, ddof = f"move_{statistic}", [1] * (statistic == "cov")
+
+    def in_module(module: Any) -> Step:
+        return lambda x, p: getattr(module, name)(*x, window=p.window, min_count=3, axis=p.axis)
+
+    def ours(x: Any, p: Input) -> Any:
+        return getattr(nanstats, name)(*x, p.window, 3, p.axis, *ddof)
+
+    peers = {"numbagg": in_module(numbagg), "mojagg": in_module(mojagg)}
+    return Case("windows/pairs", name, replace(p, view=with_reversed), ours, peers)
+
+
+def timed_case(statistic: str, p: Input) -> Case:
+    """The window is in minutes."""
+
+    def ours(a: np.ndarray, p: Input) -> Any:
+        window = np.timedelta64(p.window, "m")
+        return getattr(nanstats, f"move_{statistic}")(a, window, 1, p.axis, times=p.times)
+
+    def by_polars(frame: Any, p: Input) -> list[Any]:
+        return [
+            frame.select(getattr(pl.exclude("t"), f"rolling_{statistic}_by")("t", f"{p.window}m"))
+        ]
+
+    peers = {
+        "pandas": Call(
+            lambda x, p: [getattr(x.rolling(f"{p.window}min"), statistic)()],
+            lambda a, p: pd.DataFrame(as_table(a, p), p.times),
+            from_tables,
+        ),
+        "polars": Call(
+            by_polars, lambda a, p: polars_frame(a, p).with_columns(t=p.times), from_tables
+        ),
+    }
+    return Case("windows/by time", f"move_{statistic}", p, ours, peers)
+
+
+def rank_peers() -> dict[str, Call | Step]:
+    def by_pandas(x: Any, p: Input) -> list[Any]:
+        windows = x.rolling(p.window, 1)
+        counts = windows.count()
+        return [(2 * windows.rank() - counts - 1) / (counts - 1).clip(lower=1)]
+
+    return {
+        "bottleneck": lambda a, p: bottleneck.move_rank(a, p.window, 1, p.axis),
+        "pandas": in_pandas(by_pandas),
+    }
+
+
+def mads_by_bottleneck(a: np.ndarray, p: Input) -> np.ndarray:
+    """No library has them, so users take two medians of a view."""
+    padding = [(p.window - 1, 0) if axis == p.axis else (0, 0) for axis in range(a.ndim)]
+    padded = np.pad(a, padding, constant_values=np.nan)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, p.window, p.axis)
+    return bottleneck.nanmedian(
+        abs(windows - bottleneck.move_median(a, p.window, 1, p.axis)[..., None]), -1
+    )
+
+
 def moving(name: str) -> Step:
     if "quantile" in name:
         return lambda a, p: getattr(nanstats, name)(a, p.q, p.window, 1, p.axis)
@@ -104,6 +171,18 @@ def cases() -> Iterator[Case]:
         for statistic, p in zip(MERGEABLE, cycle(over(layout, 10, 100, 1000)), strict=False):
             name = f"move_{statistic}"
             yield Case("windows/mergeable", name, p, moving(name), mergeable_peers(statistic))
+        for p in over(layout, 10, 500):
+            yield Case("windows/ranks", "move_rank", p, moving("move_rank"), rank_peers())
+        short, long = over(layout, 10, 300)
+        yield Case(
+            "windows/ranks",
+            "move_mad",
+            short,
+            moving("move_mad"),
+            {"bottleneck": mads_by_bottleneck},
+        )
+        yield from (pair_case("cov", short), pair_case("corr", long))
+        yield from (timed_case("mean", short), timed_case("max", long), timed_case("median", short))
     for p in FILTER_INPUTS:
         yield Case(
             "filters",

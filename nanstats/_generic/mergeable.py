@@ -81,6 +81,7 @@ class _Slices:
     def product(self) -> AnyArray:
         space, xp, dtype = self.space, self.xp, self.plan.dtype
         is_exact = dtype.kind in "biuO" or self.given.kind == "O"
+        dtype = np.dtype(np.int64) if dtype.kind == "u" and self.given.kind in "biu" else dtype
         x = self.filled(space.cast(self.values, dtype if is_exact else self.wide), 1)
         rows = Table(space, self.plan, self.data).as_rows(x)
         first = np.ones((), dtype) if self.data.initial is None else self.data.initial

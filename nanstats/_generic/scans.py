@@ -46,6 +46,8 @@ def _running(space: Space, plan: Plan, rows: AnyArray, missing: AnyArray) -> Any
     is_exact = dtypes.kind(plan.dtype) not in "fc" or given.kind == "O"
     wide = plan.dtype if is_exact else np.result_type(given, plan.dtype, _DOUBLE)
     identity = space.from_numpy(np.array(int(is_product)).astype(given))
+    # Signed integers wrap around alike, and more libraries can add them.
+    wide = np.dtype(np.int64) if wide.kind == "u" and given.kind in "biu" else wide
     x = space.cast(xp.where(missing, identity, rows), wide)
     if is_exact:
         running = xp.cumulative_prod if is_product else xp.cumulative_sum
