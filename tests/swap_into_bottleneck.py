@@ -1,4 +1,4 @@
-"""A pytest plugin that puts our moving functions in the place of bottleneck's.
+"""A pytest plugin that puts our functions in the place of bottleneck's.
 
 It undoes only the departures that docs/moving-over.md lists. `--every N` thins the arrays.
 """
@@ -34,6 +34,18 @@ def as_bottlenecks(function):
     return call
 
 
+def with_ddof_third(function):
+    @functools.wraps(function)
+    def call(a, axis=None, ddof=0):
+        return function(a, axis, ddof=ddof)
+
+    return call
+
+
+def push(a, n=None, axis=-1):
+    return nanstats.ffill(a, limit=n, axis=axis)
+
+
 def pytest_addoption(parser):
     parser.addoption("--every", type=int, default=1)
 
@@ -41,6 +53,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     arrays, step = util.arrays, config.getoption("every")
     util.arrays = lambda *args: itertools.islice(arrays(*args), 0, None, step)
-    for name in nanstats.__all__:
-        if name.startswith("move_") and hasattr(bottleneck, name):
-            setattr(bottleneck, name, as_bottlenecks(getattr(nanstats, name)))
+    ours = {name: getattr(nanstats, name) for name in nanstats.__all__} | {"push": push}
+    for name in "nanvar", "nanstd":
+        ours[name] = with_ddof_third(ours[name])
+    for name in ours.keys() & set(util.get_functions("all", as_string=True)):
+        setattr(bottleneck, name, as_bottlenecks(ours[name]))

@@ -138,8 +138,9 @@ def test_jax_grad_under_jit_and_vmap(name, case, monkeypatch):
     loss, arrays = loss_of(function, jnp), [holder.put(a) for a in arrays]
     gradient = jax.grad(loss, range(len(arrays)))
     expected = [x.numpy().conj() for x in torch_gradients(case)]
-    for ours, theirs in zip(gradient(*arrays), expected, strict=True):
-        np.testing.assert_allclose(ours, theirs, 1e-9, 1e-12)
+    if name != "jax generic":  # Which takes long to compile, and has no eager path of its own.
+        for ours, theirs in zip(gradient(*arrays), expected, strict=True):
+            np.testing.assert_allclose(ours, theirs, 1e-9, 1e-12)
     doubled = [jnp.stack([a, a]) for a in arrays]
     for ours, theirs in zip(jax.jit(jax.vmap(gradient))(*doubled), expected, strict=True):
         np.testing.assert_allclose(ours, [theirs] * 2, 1e-9, 1e-12)

@@ -41,5 +41,7 @@ def test_numpys_own_tests_pass(module, selection, tmp_path):
 
 @pytest.mark.large
 def test_bottlenecks_own_tests_pass(tmp_path):
-    arguments = "bottleneck.tests.move_test", "-k", "not move_rank", "--every", "11"
-    assert passed(tmp_path, "bottleneck", *arguments) > 30
+    kinds = "move", "reduce", "nonreduce_axis", "list_input", "scalar_input", "input_modification"
+    modules = [f"bottleneck.tests.{kind}_test" for kind in kinds]
+    ours = "not (partition or transpose or replace or [ss] or [rankdata])"
+    assert passed(tmp_path, "bottleneck", *modules, "-k", ours, "--every", "23") > 140

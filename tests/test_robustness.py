@@ -332,6 +332,27 @@ def test_nothing_outside_the_array_is_accumulated(kernels, guarded_page):
                     assert (nanstats.group_nansum(view, labels, axis) == length).all()
 
 
+@on_linux
+def test_nothing_outside_the_array_is_scanned_or_ranked(kernels, guarded_page):
+    for dtype in "u1", "f4", "f8", "i8":
+        items = guarded_page.view(dtype)
+        items[:] = 1
+        for rows, columns in [(2, 2), (3, 5), (37, 3), (2, 37), (9, 21)]:
+            for a in (items[: rows * columns], items[-rows * columns :]):
+                a = a.reshape(rows, columns)
+                for view, axis in itertools.product((a, a[::-1], a[:, ::-1]), (0, 1)):
+                    times = np.arange(view.shape[axis])
+                    assert not nanstats.anynan(view, axis).any()
+                    assert (nanstats.nancumprod(view, axis) == 1).all()
+                    assert (nanstats.bfill(view, axis=axis) == 1).all()
+                    assert (nanstats.nanmode(view, axis) == 1).all()
+                    assert (nanstats.nanrankdata(view, axis, method="min") == 1).all()
+                    assert (nanstats.move_exp_nanmean(view, alpha=0.5, axis=axis) == 1).all()
+                    assert (nanstats.move_cov(view, view, 2, 1, axis) == 0).all()
+                    assert (nanstats.move_rank(view, 2, 1, axis) == 0).all()
+                    assert (nanstats.move_max(view, 2, 1, axis, times=times) == 1).all()
+
+
 def traced(call):
     """The peak of extra memory and what is left of it, beyond the result."""
     tracemalloc.start()

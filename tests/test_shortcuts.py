@@ -64,9 +64,10 @@ def check(monkeypatch):
     return compare
 
 
-@pytest.mark.parametrize(
-    "name", [*SUMMARIES, "nancount", "nanmad", "sigma_clipped_stats", "median", "nanquantile"]
-)
+OTHERS = "nancount", "nanmad", "sigma_clipped_stats", "median", "nanquantile", "nanmode"
+
+
+@pytest.mark.parametrize("name", [*SUMMARIES, *OTHERS])
 def test_reductions(check, rng, name):
     function = getattr(nanstats, name)
     for dtype in DTYPES:
@@ -115,15 +116,44 @@ def test_options(check, rng, name, options, is_plain):
         check(lambda axis=axis: getattr(nanstats, name)(a, axis=axis, **options), is_plain)
 
 
-@pytest.mark.parametrize("function", [nanstats.move_median, nanstats.move_mean])
-def test_moving_windows(check, rng, function):
+@pytest.mark.parametrize("name", ["move_median", "move_mean", "move_rank", "move_mad"])
+def test_moving_windows(check, rng, name):
+    function = getattr(nanstats, name)
     plain = [(3,), (4, 2, 0), (1, None, -2)]
     for dtype in DTYPES:
         a = modest(rng, (4, 9), dtype, 0.2)
         for x in (a, a.T, a[:, ::2], a[:0], a.astype(a.dtype.newbyteorder())):
             for options in [*plain, (0,), (10,), (3, 4), (3, 0), (2, 1, 2)]:
                 is_plain = options in plain and a.dtype.kind in "biuf" and x.size == a.size
+                is_plain &= name != "move_rank" or a.itemsize != 2
                 check(lambda x=x, o=options: function(x, *o, center=o[0] == 4), is_plain)
+
+
+ALONG_AN_AXIS = {
+    "anynan": lambda a, axis: nanstats.anynan(a, axis),
+    "allnan": lambda a, axis: nanstats.allnan(a, axis, keepdims=True),
+    "nanprod": lambda a, axis: nanstats.nanprod(a, axis),
+    "nanminmax": lambda a, axis: nanstats.nanminmax(a, axis),
+    "nancumsum": lambda a, axis: nanstats.nancumsum(a, axis),
+    "nancumprod": lambda a, axis: nanstats.nancumprod(a, axis),
+    "ffill": lambda a, axis: nanstats.ffill(a, axis=axis),
+    "bfill": lambda a, axis: nanstats.bfill(a, limit=1, axis=axis),
+    "nanrankdata": lambda a, axis: nanstats.nanrankdata(a, axis, method="dense", pct=True),
+    "move_exp_nanvar": lambda a, axis: nanstats.move_exp_nanvar(a, alpha=0.3, axis=axis),
+    "move_corr": lambda a, axis: nanstats.move_corr(a, a[::-1].copy(), 3, 1, axis),
+    "group_nanmean": lambda a, axis: nanstats.group_nanmean(a, np.array([2, 0, -1, 0]), axis),
+    "group_nanfirst": lambda a, axis: nanstats.group_nanfirst(a, np.array([1, 1, 0, 0]), axis),
+}
+
+
+@pytest.mark.parametrize("name", ALONG_AN_AXIS)
+def test_along_an_axis(check, rng, name):
+    for dtype in DTYPES:
+        a = modest(rng, (4, 4), dtype, 0.4)
+        for x in (a, a[0], a.T, a[:, ::2], a[:0], a.astype(a.dtype.newbyteorder()), np.ma.array(a)):
+            for axis in (0, -1, 2, None):
+                is_plain = dtype == "f8" and x is a and axis in (0, -1)
+                check(lambda x=x, axis=axis: ALONG_AN_AXIS[name](x, axis), is_plain)
 
 
 @pytest.mark.parametrize("function", [nanstats.index_fill, nanstats.index_fill_])

@@ -6,12 +6,12 @@ struct Dimensions {
     unsigned x;
 };
 
-enum Meeting { WARP, BLOCK };
+enum Meeting { WARP, VOTE, BLOCK };
 
 extern "C" {
 extern Dimensions threadIdx, blockIdx, blockDim, gridDim;
 // Waits for the warp or the block to reach `line` too. Returns the `value` of the given lane,
-// or for a block the number of values that are not zero.
+// for a vote whether any is not zero, or for a block how many are not.
 uint64_t meet(Meeting who, int line, uint64_t value, int lane);
 }
 
@@ -29,17 +29,11 @@ uint64_t meet(Meeting who, int line, uint64_t value, int lane);
 #define __shfl_up_sync(all, value, lanes) shuffle(__LINE__, value, int(threadIdx.x % 32) - (lanes))
 #define __shfl_sync(all, value, lane, width) \
     shuffle(__LINE__, value, threadIdx.x % 32 / (width) * (width) + (lane))
-#define __any_sync(all, value) any_lane(__LINE__, value)
+#define __any_sync(all, value) (meet(VOTE, __LINE__, (value) != 0, 0) != 0)
 
 template <class T>
 T shuffle(int line, T value, int lane) {
     return T(meet(WARP, line, value, lane < 0 ? threadIdx.x % 32 : lane));
-}
-
-inline bool any_lane(int line, bool value) {
-    for (int lanes = 1; lanes < 32; lanes *= 2)
-        value |= shuffle(line, value, threadIdx.x % 32 ^ lanes);
-    return value;
 }
 
 template <class Only>

@@ -27,6 +27,7 @@ constexpr int MOST_THREADS = 1024, STACK_BYTES = 1 << 16, GUARD_BYTES = 4096, EX
 struct Fiber {
     jmp_buf context;
     char* stack;
+    Fiber* next;  // Whose turn follows, or else the scheduler's.
     Meeting waits_for;
     int line, lane;
     uint64_t given, received;
@@ -56,6 +57,7 @@ void run_threads() {
 
 void create(Fiber& fiber) {
     ucontext_t start;
+    fiber.next = nullptr;
     getcontext(&start);
     start.uc_stack = {fiber.stack = (char*)malloc(STACK_BYTES), 0, STACK_BYTES};
     makecontext(&start, run_threads, 0);
@@ -74,14 +76,20 @@ bool run_warp(unsigned first) {
     Fiber* lanes = fibers + first;
     for (;;) {
         unsigned odd = dice() >> 8 | 1, offset = dice() >> 8;
+        Fiber* next = nullptr;
         for (unsigned turn = 0; turn < 32; turn++) {
-            threadIdx.x = first + (turn * odd + offset) % 32;
-            switch_to(scheduler, fibers[threadIdx.x].context);
+            Fiber* lane = lanes + (turn * odd + offset) % 32;
+            lane->next = next, next = lane;
         }
+        threadIdx.x = next - fibers;
+        switch_to(scheduler, next->context);
         for (int i = 0; i < 32; i++)
             if (lanes[i].line != lanes[0].line || unsigned(lanes[i].lane) > 31) return false;
         if (lanes[0].waits_for == BLOCK) return true;
-        for (int i = 0; i < 32; i++) lanes[i].received = lanes[lanes[i].lane].given;
+        uint64_t any = 0;
+        for (int i = 0; i < 32; i++) any |= lanes[i].given;
+        for (int i = 0; i < 32; i++)
+            lanes[i].received = lanes[0].waits_for == VOTE ? any : lanes[lanes[i].lane].given;
     }
 }
 
@@ -104,7 +112,8 @@ bool run_block() {
 uint64_t meet(Meeting who, int line, uint64_t value, int lane) {
     Fiber& me = fibers[threadIdx.x];
     me.waits_for = who, me.line = line, me.given = value, me.lane = lane;
-    switch_to(me.context, scheduler);
+    if (me.next) threadIdx.x = me.next - fibers;
+    switch_to(me.context, me.next ? me.next->context : scheduler);
     return me.received;
 }
 

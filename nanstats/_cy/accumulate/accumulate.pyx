@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -59,6 +59,7 @@ include "job.pxi"
 include "samples.pxi"
 include "reader.pxi"
 include "moments.pxi"
+include "products.pxi"
 include "extrema.pxi"
 include "bare_extrema.pxi"
 include "slices.pxi"

@@ -47,31 +47,68 @@ cdef void take_series(const Grouping* g, int64_t* table, Samples samples, Span p
         positions = Span(positions.start + n, positions.count - n)
 
 
+cdef inline Span deciding_end(const Grouping* g, Span part) noexcept nogil:
+    """For last values, the positions that are likely to hold them all. Or else the whole part."""
+    cdef index_t n = 16 * g.groups
+    if g.accumulator != LAST_VALUE or g.gives_state or part.count < 8 * n:
+        return part
+    return Span(part.start + part.count - n, n)
+
+
+cdef inline bint may_end_after(const Grouping* g, index_t block) noexcept nogil:
+    """First values need no more once all are found. That is tested ever more rarely."""
+    return g.accumulator == FIRST_VALUE and not g.gives_state and block & (block + 1) == 0
+
+
+cdef inline bint are_filled(const Grouping* g, const int64_t* table, index_t pitch,
+                            index_t series) noexcept nogil:
+    """Whether each group has values enough. A count is the first word of a state."""
+    cdef double least = max(1.0, g.ending.finish.min_count)
+    cdef index_t group, i
+    for group in range(g.groups):
+        for i in range(series):
+            if (<const double*>table)[group * g.loops.words * pitch + i] < least:
+                return False
+    return True
+
+
+cdef void tally_series(const Grouping* g, int64_t* table, index_t series, Span positions,
+                       Samples samples, int64_t* buffer) noexcept nogil:
+    cdef index_t words = g.loops.words, block, word, group
+    cdef int64_t[MAX_STATE_WORDS * MAX_WORDS] empty
+    cdef Span some
+    g.loops.clear(NULL, States(&empty[0], MAX_WORDS), 1)
+    for group in range(g.groups + LANES):
+        for word in range(words):
+            table[group * words + word] = empty[word * MAX_WORDS]
+    for block in range(ceil_div(positions.count, g.rows)):
+        some = part_of(positions.count, g.rows, block)
+        some.start += positions.start
+        read_samples(g, False, Span(series, 1), some, samples)
+        take_series(g, table, samples, some, labels_at(g, some, buffer))
+        if may_end_after(g, block) and are_filled(g, table, 1, 1):
+            break
+        if block % 256 == 255 and stopped(<Call*>&g.call):
+            break
+
+
 cdef void work_on_few_series(void* work, Tasks* tasks) noexcept nogil:
     """Each task is a part of one series."""
     cdef Grouping* g = <Grouping*>work
     cdef index_t longest = min(g.rows, g.length), groups = g.groups, words = g.loops.words
-    cdef index_t task, block, series, word, group
+    cdef index_t task, series, word, group
     cdef Pool pool = pool_with_reserve(tasks.call)
     cdef Samples samples = new_samples(g, &pool, 1, round_up(longest, LANES) + LANES)
     cdef int64_t* buffer = <int64_t*>allocate(&pool, longest * sizeof(int64_t))
     cdef int64_t* table = <int64_t*>allocate(&pool, (groups + LANES) * words * sizeof(int64_t))
-    cdef int64_t[MAX_STATE_WORDS * MAX_WORDS] empty
     cdef States to
-    cdef Span mine, some
-    g.loops.clear(NULL, States(&empty[0], MAX_WORDS), 1)
+    cdef Span mine, end
     while not pool.failed and claim(tasks, &task):
         mine, series = even_part(Span(0, g.length), g.part_rows, task // g.slices), task % g.slices
-        for group in range(groups + LANES):
-            for word in range(words):
-                table[group * words + word] = empty[word * MAX_WORDS]
-        for block in range(ceil_div(mine.count, g.rows)):
-            some = part_of(mine.count, g.rows, block)
-            some.start += mine.start
-            read_samples(g, False, Span(series, 1), some, samples)
-            take_series(g, table, samples, some, labels_at(g, some, buffer))
-            if block % 256 == 255 and stopped(tasks.call):
-                break
+        end = deciding_end(g, mine)
+        tally_series(g, table, series, end, samples, buffer)
+        if end.count < mine.count and not are_filled(g, table, 1, 1):
+            tally_series(g, table, series, mine, samples, buffer)
         to = states_from(of_part(g, task // g.slices), series)
         for group in range(groups):
             for word in range(words):
@@ -83,9 +120,26 @@ cdef inline States of_group(const Grouping* g, States table, index_t group) noex
     return states_from(table, group * g.loops.words * table.pitch)
 
 
+cdef void tally_columns(const Grouping* g, States table, Span series, Span positions,
+                        Samples samples, int64_t* buffer) noexcept nogil:
+    cdef index_t block, group
+    cdef Span some
+    for group in range(g.groups + 1):
+        g.loops.clear(NULL, of_group(g, table, group), series.count)
+    for block in range(ceil_div(positions.count, g.rows)):
+        some = part_of(positions.count, g.rows, block)
+        some.start += positions.start
+        read_samples(g, True, some, series, samples)
+        g.loops.take_rows(NULL, table, samples, some, series.count, labels_at(g, some, buffer))
+        if may_end_after(g, block) and are_filled(g, table.words, table.pitch, series.count):
+            break
+        if block % 256 == 255 and stopped(<Call*>&g.call):
+            break
+
+
 cdef void work_on_many_series(void* work, Tasks* tasks) noexcept nogil:
     cdef Grouping* g = <Grouping*>work
-    cdef index_t pitch = round_up(g.width, LANES), block, group
+    cdef index_t pitch = round_up(g.width, LANES), group
     cdef Pool pool = pool_with_reserve(tasks.call)
     cdef States table = States(
         <int64_t*>allocate(&pool, (g.groups + 1) * g.loops.words * pitch * sizeof(int64_t)), pitch)
@@ -93,19 +147,14 @@ cdef void work_on_many_series(void* work, Tasks* tasks) noexcept nogil:
     cdef int64_t* buffer = <int64_t*>allocate(&pool, g.rows * sizeof(int64_t))
     cdef TaskQueue todo = new_task_queue(tasks, ceil_div(g.slices, g.width) * g.parts, g.task_size,
                                          1)
-    cdef Span now, series, mine, some
+    cdef Span now, series, mine, end
     while not pool.failed and not atomic_get(&g.is_wild) and advance(&todo, &now):
         series = part_of(g.slices, g.width, now.start // g.parts)
         mine = even_part(Span(0, g.length), g.part_rows, now.start % g.parts)
-        for group in range(g.groups + 1):
-            g.loops.clear(NULL, of_group(g, table, group), series.count)
-        for block in range(ceil_div(mine.count, g.rows)):
-            some = part_of(mine.count, g.rows, block)
-            some.start += mine.start
-            read_samples(g, True, some, series, samples)
-            g.loops.take_rows(NULL, table, samples, some, series.count, labels_at(g, some, buffer))
-            if block % 256 == 255 and stopped(tasks.call):
-                break
+        end = deciding_end(g, mine)
+        tally_columns(g, table, series, end, samples, buffer)
+        if end.count < mine.count and not are_filled(g, table.words, pitch, series.count):
+            tally_columns(g, table, series, mine, samples, buffer)
         for group in range(g.groups):
             hand_in(g, now.start % g.parts, of_group(g, table, group),
                     Span(group * g.slices + series.start, series.count))

@@ -115,26 +115,35 @@ cdef inline bint lies_evenly(const Layout* layout, Span span) noexcept nogil:
                                 <= layout.shape[layout.ndim - 1])
 
 
+cdef inline void copy_line(const cython.floating* line, index_t n, index_t ahead,
+                           double* to) noexcept nogil:
+    cdef index_t vector, at
+    for vector in range(ceil_div(n, LANES)):
+        at = min(vector * LANES, n - LANES)
+        prefetch(<const char*>(line + at) + ahead)
+        Vec[double].load(line + at).store(to + at)
+
+
 cdef bint widen_floats(const Source* source, bint slice_per_column, Span rows, Span columns,
                        int64_t* to, index_t pitch) noexcept nogil:
-    """The commonest case in one pass. False if it is not rows of adjacent float32 values."""
+    """The commonest case in one pass. False if it is not rows of adjacent floats or doubles."""
     cdef const Operand* operand = &source.operands[VALUES]
     cdef const Layout* down = &operand.positions if slice_per_column else &operand.slices
     cdef const Layout* across = &operand.slices if slice_per_column else &operand.positions
-    cdef index_t n = columns.count, ahead = 4096, row, vector, at
+    cdef index_t n = columns.count, ahead = 4096, row
     cdef const char* start = operand.data + offset_of(across, columns.start)
-    cdef const float* line
-    if not (source.kind == FLOAT and source.bits == 32 and is_bare(source) and n >= LANES
-            and last_stride(across) == sizeof(float) and lies_evenly(across, columns)):
+    cdef const char* line
+    if not (source.kind == FLOAT and source.bits >= 32 and is_bare(source) and n >= LANES
+            and last_stride(across) == source.bits >> 3 and lies_evenly(across, columns)):
         return False
     if rows.count > 1:
         ahead = last_stride(down) * (1 + 1024 // n)
     for row in range(rows.count):
-        line = <const float*>(start + offset_of(down, rows.start + row))
-        for vector in range(ceil_div(n, LANES)):
-            at = min(vector * LANES, n - LANES)
-            prefetch(<const char*>(line + at) + ahead)
-            Vec[double].load(line + at).store(<double*>to + row * pitch + at)
+        line = start + offset_of(down, rows.start + row)
+        if source.bits == 32:
+            copy_line(<const float*>line, n, ahead, <double*>to + row * pitch)
+        else:
+            copy_line(<const double*>line, n, ahead, <double*>to + row * pitch)
     return True
 
 

@@ -4,6 +4,7 @@
 cdef enum:
     SHORTEST_STRETCH = 512
     TILE_WORDS = 2048
+    ENOUGH_PANELS = 8  # One pass on so many threads is as fast as two on twice as many.
 
 cdef cppclass Scanning(Stretching):
     bint is_backward, is_first_pass
@@ -117,8 +118,10 @@ cdef void plan_scan(Scanning* s) noexcept nogil:
     s.by_columns, s.width = suits_columns(s), 2 * LANES
     if s.by_columns:
         s.width = min(s.slices, 256 if interleaved(&s.source.operands[VALUES]) else 64)
+    if s.by_columns and s.slices >= 32 * ENOUGH_PANELS:
+        s.width = min(s.width, round_up(ceil_div(s.slices, ENOUGH_PANELS), 8))
     panels = ceil_div(s.slices, s.width)
-    wanted = 1 if panels >= 16 else s.length * min(s.slices, s.width) >> 16
+    wanted = 1 if panels >= ENOUGH_PANELS - 1 else s.length * min(s.slices, s.width) >> 16
     if not s.by_columns and 2 * s.slices <= s.width:
         wanted = round_up(max(wanted * s.width // s.slices, 1), s.width // s.slices)
     s.stretches = clamp(min(wanted, s.length // SHORTEST_STRETCH), 1, 4096)

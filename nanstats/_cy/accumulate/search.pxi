@@ -70,6 +70,45 @@ cdef void search_row(const Search* s, index_t which, Span left, wide_t* keys) no
         left, size = Span(left.start + n, left.count - n), min(4 * size, ROW_BLOCK // 2)
 
 
+cdef inline bint has_sought(const cython.floating* line, index_t n, bint seeks_nan) noexcept nogil:
+    """The line is at least a vector long. The vectors overlap rather than reach past its end."""
+    cdef index_t lanes = Vec[cython.floating].lanes(), at = 0, k
+    cdef Mask[cython.floating] numbers, any_number, all_numbers
+    while at < n:
+        prefetch(<const char*>(line + at) + 2048)
+        prefetch(<const char*>(line + at) + 2048 + CACHE_LINE)
+        any_number = all_numbers = Vec[cython.floating].load(line + min(at, n - lanes)).is_number()
+        for k in range(1, 4):
+            numbers = Vec[cython.floating].load(line + min(at + k * lanes, n - lanes)).is_number()
+            any_number, all_numbers = any_number | numbers, all_numbers & numbers
+        if (~all_numbers).any() if seeks_nan else any_number.any():
+            return True
+        at += 4 * lanes
+    return False
+
+
+cdef inline void search_line(const Search* s, index_t which, Span part) noexcept nogil:
+    """For bare floats, which are read where they lie."""
+    cdef const Operand* values = &s.source.operands[VALUES]
+    cdef const char* line = values.data + offset_of(&values.slices, which)
+    cdef bint seeks_nan = s.sought == A_MISSING_VALUE, is_found
+    if is_found_before(s, which, part.start):
+        return
+    if values.itemsize == 4:
+        is_found = has_sought(<const float*>line + part.start, part.count, seeks_nan)
+    else:
+        is_found = has_sought(<const double*>line + part.start, part.count, seeks_nan)
+    if is_found:
+        atomic_set(s.result + which, seeks_nan)
+
+
+cdef inline bint has_bare_lines(const Search* s) noexcept nogil:
+    cdef const Operand* values = &s.source.operands[VALUES]
+    return (s.sought != THE_TARGET and is_bare(&s.source) and s.source.kind == FLOAT
+            and s.source.bits >= 32 and s.length >= 2 * LANES
+            and values.positions.ndim == 1 and values.positions.strides[0] == values.itemsize)
+
+
 cdef inline void mark_found(const Search* s, const wide_t* firsts, index_t n,
                             char* to) noexcept nogil:
     cdef bint if_found = s.sought == A_MISSING_VALUE
@@ -139,7 +178,8 @@ cdef void work_on_search(wide_t* work, Tasks* tasks) noexcept nogil:
                                          s.task_size)
     cdef Lookahead ahead = idle_lookahead()
     cdef Span now, part = s.positions
-    cdef index_t i
+    cdef bint reads_in_place = has_bare_lines(s)
+    cdef index_t i, which
     while not pool.failed and advance(&todo, &now):
         for i in range(now.start, now.start + now.count):
             if s.width > 1:
@@ -148,7 +188,11 @@ cdef void work_on_search(wide_t* work, Tasks* tasks) noexcept nogil:
             if s.parts > 1:
                 part = part_of(s.positions.count, part_size, i // s.slices)
                 part.start += s.positions.start
-            search_row(s, i % s.slices if s.parts > 1 else i, part, keys)
+            which = i % s.slices if s.parts > 1 else i
+            if reads_in_place and part.count >= 2 * LANES:
+                search_line(s, which, part)
+            else:
+                search_row(s, which, part, keys)
     release(&pool)
 
 
@@ -169,7 +213,8 @@ cdef int run_search(Job* job) except -1:
     """A short round comes first, so that a search that ends in it wakes no threads."""
     cdef Search* s = <Search*>job
     cdef index_t first = s.length if s.length < 4 * SEARCHED_FIRST else SEARCHED_FIRST, i
-    cdef bint is_across = interleaved(&s.source.operands[VALUES]) or s.length < 24
+    cdef bint is_across = interleaved(&s.source.operands[VALUES]) or (
+        s.length < 24 and not has_bare_lines(s))
     if is_across and s.slices >= 8 and s.length < 1 << 30:
         s.width = clamp(round_up(s.slices // 8, 64), 64, SEARCHED_COLUMNS)
         return search_among(s, Span(0, s.length))

@@ -28,6 +28,8 @@ cdef void take_block(const Accumulation* a, Reader* r, States so_far) noexcept n
             prefetch_more(&r.ahead, r.positions.count * STINT // LANES)
         return
     for i in range(r.slices.count):
+        if a.accumulator == PRODUCT and take_factors(a, r, i, states_from(so_far, i)):
+            continue
         read_block(a, r, i)
         a.loops.take_row(NULL, states_from(so_far, i), r.samples, r.positions)
 

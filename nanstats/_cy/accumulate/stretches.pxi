@@ -74,9 +74,8 @@ cdef void transpose(const int64_t* given, index_t pitch, index_t rows, index_t c
                                    to + column * to_pitch + row, to_pitch, 2)
 
 
-cdef inline bint are_float_lines(const Format* items, const Operand* operand) noexcept nogil:
-    return (items.kind == FLOAT and items.bits >= 32
-            and operand.positions.strides[0] == operand.itemsize)
+cdef inline bint are_float_lines(const Source* source) noexcept nogil:
+    return source.kind == FLOAT and source.bits >= 32 and is_bare(source)
 
 
 cdef Span inside_all(const Stretching* s, const Stretch* each, index_t n, Span rows) noexcept nogil:
@@ -99,10 +98,18 @@ cdef inline void find_lines(const Stretching* s, const Operand* operand, const S
                        + (start_of(s, own.number) + row) * operand.positions.strides[0])
 
 
-cdef inline void lines_to_rows(cython.floating** lines, index_t n, double* to,
+cdef inline void lines_to_rows(cython.floating** lines, index_t stride, index_t n, double* to,
                                index_t pitch) noexcept nogil:
     cdef Vec[double] square[MAX_WORDS]
+    cdef cython.floating value
     cdef index_t vector, at, i
+    if stride != sizeof(value):
+        for at in range(n):
+            prefetch(<const char*>lines[0] + (at + 64) * stride)
+            for i in range(LANES):
+                memcpy(&value, <char*>lines[i] + at * stride, sizeof(value))
+                to[at * pitch + i] = value
+        return
     for vector in range(ceil_div(n, LANES)):
         at = min(vector * LANES, n - LANES)
         for i in range(LANES):
@@ -114,9 +121,16 @@ cdef inline void lines_to_rows(cython.floating** lines, index_t n, double* to,
 
 
 cdef inline void rows_to_lines(const double* rows, index_t pitch, index_t n,
-                               cython.floating** lines, index_t used) noexcept nogil:
+                               cython.floating** lines, index_t stride,
+                               index_t used) noexcept nogil:
     cdef Vec[double] square[MAX_WORDS]
     cdef index_t vector, at, i
+    if stride != sizeof(cython.floating):
+        for at in range(n):
+            for i in range(LANES):
+                if i < used:
+                    (<cython.floating*>(<char*>lines[i] + at * stride))[0] = rows[at * pitch + i]
+        return
     for vector in range(ceil_div(n, LANES)):
         at = min(vector * LANES, n - LANES)
         for i in range(LANES):
@@ -133,19 +147,18 @@ cdef inline void rows_to_lines(const double* rows, index_t pitch, index_t n,
 
 cdef void read_floats(const Stretching* s, const Source* source, const Stretch* each, index_t n,
                       Span rows, int64_t* to, index_t pitch) noexcept nogil:
+    cdef index_t stride = source.operands[VALUES].positions.strides[0]
     cdef char* lines[MAX_WORDS]
     find_lines(s, &source.operands[VALUES], each, n, rows.start, lines)
     if source.bits == 32:
-        lines_to_rows(<float**>lines, rows.count, <double*>to, pitch)
+        lines_to_rows(<float**>lines, stride, rows.count, <double*>to, pitch)
     else:
-        lines_to_rows(<double**>lines, rows.count, <double*>to, pitch)
+        lines_to_rows(<double**>lines, stride, rows.count, <double*>to, pitch)
 
 
 cdef inline bint reads_in_place(const Stretching* s) noexcept nogil:
-    return (s.loops.takes_nan and not s.other_part and is_bare(&s.source)
-            and are_float_lines(&s.source, &s.source.operands[VALUES])
-            and (s.paired == NULL or is_bare(s.paired)
-                 and are_float_lines(s.paired, &s.paired.operands[VALUES])))
+    return (s.loops.takes_nan and not s.other_part and are_float_lines(&s.source)
+            and (s.paired == NULL or are_float_lines(s.paired)))
 
 
 cdef inline void leave_out(const Stretching* s, Samples samples, index_t start,
@@ -244,9 +257,8 @@ cdef void put_by_lines(const Stretching* s, const Stretch* each, index_t n, Span
 
 cdef void put_rows(const Stretching* s, Panel* panel, Span rows, Samples results) noexcept nogil:
     cdef index_t end = rows.start + rows.count, pitch = results.pitch, vector, n, after
-    cdef index_t start = start_of(s, panel.number)
-    cdef bint in_place = (s.ending.finish.gives_real and s.result_infinity and s.result_bits >= 32
-                          and s.results.positions.strides[0] == s.results.itemsize)
+    cdef index_t start = start_of(s, panel.number), stride = s.results.positions.strides[0]
+    cdef bint in_place = s.ending.finish.gives_real and s.result_infinity and s.result_bits >= 32
     cdef char* lines[MAX_WORDS]
     cdef const Stretch* each
     cdef const int64_t* own
@@ -266,9 +278,9 @@ cdef void put_rows(const Stretching* s, Panel* panel, Span rows, Samples results
         if common.count:
             find_lines(s, &s.results, each, n, common.start, lines)
             if s.result_bits == 32:
-                rows_to_lines(<const double*>own, pitch, common.count, <float**>lines, n)
+                rows_to_lines(<const double*>own, pitch, common.count, <float**>lines, stride, n)
             else:
-                rows_to_lines(<const double*>own, pitch, common.count, <double**>lines, n)
+                rows_to_lines(<const double*>own, pitch, common.count, <double**>lines, stride, n)
         put_by_lines(s, each, n, Span(after, end - after), own + common.count * pitch, pitch,
                      panel.lines)
 
