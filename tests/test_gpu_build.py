@@ -29,6 +29,8 @@ STATES = {
     Accumulator.EXTREME: "Extreme<OneLane>",
     Accumulator.FIRST_VALUE: "End<OneLane, false>",
     Accumulator.LAST_VALUE: "End<OneLane, true>",
+    Accumulator.PRODUCT: "Product<OneLane>",
+    Accumulator.INTEGER_PRODUCT: "IntegerProduct<OneLane>",
 }
 
 
@@ -74,7 +76,7 @@ def test_the_structs_match_field_by_field(kernel, names):
     claims = [f"{format.name} == {format.value}" for format in structs.Format]
     if "Job" in names:
         claims += [f"{member.name} == {member.value}" for member in (*Accumulator, *Output)]
-        claims += [f"sizeof({STATES[one]}) == {8 * state_words(one)}" for one in Accumulator]
+        claims += [f"sizeof({name}) == {8 * state_words(one)}" for one, name in STATES.items()]
     for name in names:
         struct = getattr(structs, name)
         claims.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy import inf, nan
 from numpy.lib.stride_tricks import sliding_window_view
-from support import assert_same, modest, quietly, rearranged
+from support import assert_same, holed, modest, quietly, rearranged
 
 import nanstats
 
@@ -203,3 +203,33 @@ def test_extremes_of_zeros_and_infinities(kernels, dtype):
         (nanstats.group_nanmax(a, [0, 1, 1, 2, 2, 3, 3]), [0.0, 0.0, inf, -inf]),
     ]:
         assert ours.tobytes() == np.array(expected, dtype).tobytes()
+
+
+@pytest.mark.parametrize("series", [1, 5])
+@pytest.mark.parametrize("least", [1, 40])
+def test_ends_of_long_groups_whether_or_not_they_are_found_early(kernels, rng, series, least):
+    a, labels = holed(rng, (70_000, series), "f8"), rng.integers(4, size=70_000)
+    for rare in (False, True):
+        labels[[30_000, 31_000]] = 4 if rare else 0
+        groups = pd.DataFrame(a).groupby(labels)
+        for end in "first", "last":
+            ours = getattr(nanstats, f"group_nan{end}")(a, labels, 0, min_count=least)
+            assert_same(ours, getattr(groups, end)(min_count=least).to_numpy())
+
+
+@pytest.mark.parametrize(("dtype", "reach"), [("f4", 126), ("f8", 400), ("f8", 1000), (">f8", 20)])
+def test_products_that_come_back_from_far_away_are_exact(kernels, rng, dtype, reach):
+    for n in (12, 13, 40, 333, 3000):
+        powers = rng.integers(-reach, reach, (30, n))
+        rows = np.c_[2.0**powers, 2.0**-powers, [[-3, nan, 1 + 2.0**-20]] * 30].astype(dtype)
+        for a in (rng.permuted(rows, axis=1), np.sort(rows), np.sort(rows)[:, ::-1].copy()):
+            assert (nanstats.nanprod(a, 1, min_count=2 * n + 2) == -3 * (1 + 2.0**-20)).all()
+            assert np.isnan(nanstats.nanprod(a, 1, min_count=2 * n + 3)).all()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_single_value_or_gap_is_found_in_any_place(kernels, dtype):
+    for n in (*range(2, 70), 1500):
+        one = np.eye(n + 1, n, dtype=bool)
+        assert_same(nanstats.anynan(np.where(one, nan, 1).astype(dtype), 1), one.any(1))
+        assert_same(nanstats.allnan(np.where(one, 1, nan).astype(dtype), 1), ~one.any(1))

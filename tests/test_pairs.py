@@ -136,3 +136,10 @@ def test_what_a_pair_does_not_share_costs_it_no_digits(backend, rng):
         nanstats.nancorrmatrix(noise * np.array([[1e200], [1e-200], [1], [1], [1]])),
         np.corrcoef(noise),
     )
+
+
+@pytest.mark.parametrize("chunk", [1, 2, 3])
+def test_an_infinity_that_a_pair_does_not_share_in_a_chunk_of_its_own(chunk):
+    a = pytest.importorskip("dask.array").from_array([[1, 2, 3, nan], [1, 2, 4, inf]], (2, chunk))
+    expected = np.corrcoef([1, 2, 3], [1, 2, 4])[0, 1]
+    np.testing.assert_allclose(nanstats.nancorrmatrix(a).compute()[0, 1], expected, 1e-14)

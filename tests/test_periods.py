@@ -109,3 +109,14 @@ def test_times_and_durations_of_every_kind():
 def test_refusals(times, window, error, message):
     with pytest.raises(error, match=message):
         nanstats.move_mean([1, 2, 3], window, times=times)
+
+
+def test_the_ways_to_write_a_window():
+    a, index = [1.0, 2, 4, 8], pd.date_range("2024", periods=4, freq="12h", unit="ns")
+    for window in "D", "1 day", "24:00:00", pd.offsets.Day(), 2 * index.freq:
+        assert nanstats.move_sum(a, window, times=index).tolist() == [1, 3, 6, 12]
+    assert nanstats.move_sum(a, np.timedelta64(365_000, "D"), times=index)[-1] == 15
+    with pytest.raises(ValueError, match="lacks a unit"):
+        nanstats.move_sum(a, "2", times=index)
+    with pytest.raises(TypeError, match="have no unit"):
+        nanstats.move_sum(a, 2, times=list(index.date))

@@ -101,3 +101,27 @@ def test_a_movie_is_not_held_in_floats(force_threads):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 1.1 * movie.nbytes
+
+
+@pytest.mark.parametrize("mask", [None, [0, 0, 0, 0, 0, 1]])
+def test_windows_that_a_chunk_cuts_short_need_not_fit(mask):
+    da = pytest.importorskip("dask.array")
+    cases = [
+        (nanstats.move_mean, np.array([1, 2, nan, 4, 5, 6]), 3),
+        (nanstats.move_median, np.array([1, 2, nan, 4, 5, 6]), 3),
+        (nanstats.move_sum, np.int8([0, -100, 100, 100, -100, 0]), 4),
+    ]
+    for function, a, chunk in cases:
+        a = a if mask is None else np.ma.array(a, mask=mask)
+        ours = function(da.from_array(a, chunk), chunk - 1, 1, dtype="i1")
+        expected = function(a, chunk - 1, 1, dtype="i1")
+        assert ours.dtype == ours.compute().dtype == "i1"
+        assert type(ours.compute()) is type(expected)
+        assert ours.compute().tolist() == expected.tolist()
+
+
+def test_a_float_too_narrow_for_a_position_is_refused():
+    a = np.arange(3000.0)
+    with pytest.raises(ValueError, match="each whole number"):
+        nanstats.group_nanargmax(a, np.zeros(3000, int), dtype="f2")
+    assert nanstats.move_count(a, 2048, dtype="f2")[-1] == 2048

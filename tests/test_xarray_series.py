@@ -113,3 +113,52 @@ def test_methods_show_their_keywords():
             assert inspect.Parameter.VAR_KEYWORD not in kinds.values()
             assert {"where", "nodata", "keep_attrs"} <= kinds.keys()
             assert "axis" not in kinds
+
+
+def days(n):
+    return xr.DataArray(np.arange(float(n)), {"time": xr.date_range("2000", periods=n)}, "time")
+
+
+@pytest.mark.parametrize("name", ["mean", "median", "sum", "first"])
+def test_seasons_that_overlap(name):
+    groupers = pytest.importorskip("xarray.groupers")
+    if not hasattr(groupers, "SeasonGrouper"):
+        pytest.skip("this xarray has no seasons")
+    seasons, a = {"time": groupers.SeasonGrouper(["DJFM", "MAMJ", "JJAS", "SOND"])}, days(730)
+    months = [[12, 1, 2, 3], [3, 4, 5, 6], [6, 7, 8, 9], [9, 10, 11, 12]]
+    each = [a.values[a.time.dt.month.isin(some)] for some in months]
+    expected = [x[0] if name == "first" else getattr(np, name)(x) for x in each]
+    for given in a, a.chunk(100):
+        np.testing.assert_allclose(getattr(given.nanstats, f"group_{name}")(seasons), expected)
+    with pytest.raises(ValueError, match="not for positions"):
+        a.nanstats.group_argmax(seasons)
+
+
+def test_a_month_that_the_data_lacks_has_no_sum():
+    a = days(91).isel(time=np.r_[0:31, 60:91])
+    for given in a, a.astype(int), a.chunk(20):
+        ours = given.nanstats.group_sum({"time": TimeResampler("MS")})
+        np.testing.assert_array_equal(ours, [465, np.nan, 2325])
+
+
+@pytest.mark.parametrize("name", ["move_std", "move_sum", "move_var", "move_mad", "move_mean"])
+def test_results_that_stay_packed_decode_rightly(name):
+    attrs = {"_FillValue": np.int16(-99), "scale_factor": 0.5}
+    packed = xr.Dataset({"p": ("t", np.int16([10, -99, 30, 20]), attrs)})
+    ours = getattr(packed.nanstats, name)("t", 2, dtype="i2", keep_attrs=True)
+    xr.testing.assert_equal(
+        xr.decode_cf(ours), getattr(xr.decode_cf(packed).nanstats, name)("t", 2)
+    )
+
+
+def test_labels_of_extremes_keep_their_integers():
+    a = xr.DataArray([[0.0, 1], [2, 3]], {"y": [1, 2], "x": ["a", "b"]}).stack(p=("y", "x"))
+    found = a.nanstats.idxmax().item()
+    assert found == (2, "b")
+    assert not isinstance(found[0], float)
+
+
+@pytest.mark.parametrize("group", [{"time": "MS"}, TimeResampler("MS")], ids=["text", "unnamed"])
+def test_a_misplaced_grouper_is_named(group):
+    with pytest.raises(TypeError, match="grouper"):
+        days(40).nanstats.group_mean(group)

@@ -17,10 +17,10 @@ from nanstats._dispatch.wrappers import Unwrapped
 from nanstats._rules import dtypes
 from nanstats._rules.dtypes import DType, WeakNumbers
 from nanstats._rules.methods import METHODS, Method
-from nanstats._rules.over import AnyWindows, Group, Over, Pairs, Reduce, Scan, Series
+from nanstats._rules.over import AnyWindows, Group, Over, Pairs, Reduce, Scan, Series, Windows
 from nanstats._rules.plan import STD_PER_MAD, Clipping, Plan, Quantiles
 from nanstats._rules.space import Array
-from nanstats._rules.statistics import ARGQUANTILE, QUANTILE, Empty, Statistic
+from nanstats._rules.statistics import ARGQUANTILE, QUANTILE, Empty, Output, Statistic
 
 if TYPE_CHECKING:
     from nanstats._api.statistical import Statistical
@@ -195,6 +195,16 @@ def _needs_counting(plan: Plan, source: Unwrapped, has_where: bool, has_nodata: 
     return has_where or plan.min_count > 1
 
 
+def _check_room_for_counts(plan: Plan, shape: tuple[int, ...]) -> None:
+    """A float that is too narrow would round a count or a position to another."""
+    dtype, over = plan.rounded_to, plan.over
+    if plan.statistic.output not in (Output.COUNT, Output.POSITION) or dtype.kind not in "fc":
+        return
+    most = math.prod(over.sizes if isinstance(over, Windows) else (shape[i] for i in over.axes))
+    if most > 2 ** (np.finfo(dtype).nmant + 1):
+        raise ValueError(f"dtype is {dtype}, which cannot hold each whole number up to {most}")
+
+
 def _with_marker(plan: Plan, scalars: Scalars) -> tuple[Plan, Scalars]:
     """For a result that is rounded to integers. Until then, NaN stands for the fill value."""
     if scalars.fill_value is not None:
@@ -258,6 +268,8 @@ def _plan(
     has_nodata = scalars.nodata is not None
     if isinstance(over, AnyWindows | Scan) and _needs_counting(plan, source, has_where, has_nodata):
         plan = plan._replace(asked_count=1)
+    if rounded_to is not None:
+        _check_room_for_counts(plan, shape)
     if rounded_to is not None and rounded_to.kind in "iu":
         plan, scalars = _with_marker(plan, scalars)
     if out is not None:

@@ -31,7 +31,10 @@ def _from_objects(objects: Array) -> Array:
 
 def _values(source: Unwrapped, length: int) -> Array:
     if source.values.shape != (length,):
-        raise ValueError(f"times must have the shape ({length},), not {source.values.shape}")
+        raise ValueError(
+            f"times must have the shape ({length},), not {source.values.shape}: one for each "
+            "position along axis, which is the last by default"
+        )
     if source.mask is not None and source.mask.any():
         raise ValueError("times must not be missing")
     values = _from_objects(source.values) if source.values.dtype.kind == "O" else source.values
@@ -66,7 +69,11 @@ def _in_ticks(window: Any, dtype: DType) -> Any:
     if isinstance(window, str):
         import pandas as pd
 
-        window = pd.Timedelta(window)
+        if not any(letter.isalpha() or letter == ":" for letter in window):
+            raise ValueError(f"window is {window!r}, which lacks a unit")
+        window = pd.Timedelta(f"1{window}" if window.isalpha() else window)
+    if hasattr(type(window), "nanos"):  # A frequency of pandas.
+        window = np.timedelta64(window.nanos, "ns")
     if isinstance(window, datetime.timedelta):
         window = window.to_numpy() if hasattr(window, "to_numpy") else np.timedelta64(window)
     if not isinstance(window, np.timedelta64):
@@ -74,10 +81,11 @@ def _in_ticks(window: Any, dtype: DType) -> Any:
     if dtype.kind not in "mM":
         raise TypeError(f"window is a duration, but the times are of dtype {dtype}")
     name, count = np.datetime_data(dtype)
-    both = np.array([window, np.timedelta64(count, name)])  # type: ignore[call-overload]
+    step = np.ones((), window.dtype)[()]  # The whole window could overflow the finer unit.
+    both = np.array([step, np.timedelta64(count, name)])  # type: ignore[call-overload]
     if both.dtype.kind != "m":
         raise TypeError(f"window is {window!r}, which is no fixed number of {dtype}")
-    return Fraction(*both.view(np.int64).tolist())
+    return window.view(np.int64).item() * Fraction(*both.view(np.int64).tolist())
 
 
 def read(given: Any, window: Any, length: int) -> tuple[Array, int | float | Fraction]:
@@ -86,6 +94,9 @@ def read(given: Any, window: Any, length: int) -> tuple[Array, int | float | Fra
     values = _values(source, length)
     ticks = _ticks(values)
     _check_order(values, ticks)
+    is_number = isinstance(window, Real) and not isinstance(window, np.timedelta64)
+    if is_number and source.values.dtype.kind == "O" and values.dtype.kind in "mM":
+        raise TypeError("window must be a duration: times that are Python objects have no unit")
     duration = _in_ticks(wrappers.magnitude(window, source.unit), values.dtype)
     duration = duration.item() if isinstance(duration, (np.ndarray, np.generic)) else duration
     if not isinstance(duration, Real):

@@ -7,12 +7,15 @@ import dask.array as da
 import numpy as np
 from dask.array.overlap import overlap, trim_internal
 
+from nanstats import _dispatch
 from nanstats._dask import blocks
 from nanstats._dask.blocks import Lazy
 from nanstats._dask.slices import LazyCall
 from nanstats._dispatch.operation import Arguments, Operation
 from nanstats._rules.over import AnyWindows, Period, Windows
 from nanstats._rules.periods import bounds
+from nanstats._rules.plan import Plan
+from nanstats._rules.rounding import rounded
 
 _SAMPLED = 2**14
 
@@ -36,7 +39,7 @@ def _with_flat_times(operation: Operation, fixed: Arguments, own: Arguments) -> 
     return blocks.call_on(operation, fixed, own | times)
 
 
-def build(call: LazyCall, over: AnyWindows) -> Lazy:
+def _by_overlaps(call: LazyCall, over: AnyWindows) -> Lazy:
     a, leading, reaches = call.a, call.plan.quantiles.shape, _reaches(call, over)
     a = a.rechunk({axis: -1 for axis, reach in reaches.items() if 2 * reach >= a.shape[axis]})
     depth = {axis: reaches.get(axis, 0) * (n > 1) for axis, n in enumerate(a.numblocks)}
@@ -58,3 +61,21 @@ def build(call: LazyCall, over: AnyWindows) -> Lazy:
         call.operation.name, run, arrays, model, call.specs, leading=leading
     )
     return trim_internal(result, {len(leading) + axis: n for axis, n in depth.items()}, boundary)
+
+
+def _rounded(plan: Plan, own: Arguments) -> Any:
+    library = _dispatch.library_of(own["result"])
+    source = library.unwrap(own["result"])
+    return library.rewrap(source, rounded(library, plan, source.values, source.mask), source.mask)
+
+
+def build(call: LazyCall, over: AnyWindows) -> Lazy:
+    plan = call.plan
+    if plan.rounded_to is None or plan.rounded_to.kind not in "iu":
+        return _by_overlaps(call, over)
+    # The windows in an overlap are cut short, so their results may not fit. They go first.
+    specs = [(shape, plan.dtype) for shape, _ in call.specs]
+    exact = call._replace(arguments=call.arguments | {"dtype": plan.dtype}, specs=specs)
+    result = _by_overlaps(exact, over)
+    run = partial(_rounded, plan)
+    return blocks.with_results("rounded", run, {"result": result}, result, call.specs)

@@ -132,6 +132,7 @@ def _by_matrices(space: Executor, plan: Plan, data: Data) -> tuple[Moments, AnyA
         spread = xp.where(is_own, products, squares[0] - sums * drifts)
         is_sound = (squares[0] <= _MOST_CANCELLED * spread) & xp.isfinite(spread + products)
         is_sound = is_sound & ~_may_vanish(space, data, own)
+        spread = xp.where(counts > 1, spread, 0)  # An infinity elsewhere must not reach a merge.
     else:  # The rounding of one series' drift counts times the gaps of the other.
         spread, at_risk = None, xp.abs(drifts) * xp.sqrt(own.mT * counts)
         is_sound = (at_risk <= _MOST_CANCELLED**1.5 * xp.abs(products)) & xp.isfinite(products)

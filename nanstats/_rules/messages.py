@@ -17,7 +17,8 @@ UNFIT_MESSAGE = (
 )
 UNMARKED_MESSAGE = (
     "a result is NaN, as for too few values, and an integer dtype cannot hold that: lower "
-    "min_count, or pass a nodata= that the dtype holds to mark it"
+    "min_count, or mark it by a mask, a group's fill_value=, or a nodata= that the dtype holds. "
+    "nodata marks no counts, positions, ranks or sums of groups"
 )
 
 

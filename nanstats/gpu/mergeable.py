@@ -17,9 +17,11 @@ from nanstats.gpu.structs import Job, Launch
 _NAME = "accumulate_slices"
 _THREADS = 256
 _STATE_BYTES = 40
+# With many keys, there are no registers left for these.
+_WITH_FEW_KEYS = {Accumulator.INTEGER_MOMENTS, Accumulator.PRODUCT, Accumulator.INTEGER_PRODUCT}
 _WITH_KERNEL = {
-    *(Accumulator.SUM, Accumulator.INTEGER_SUM, Accumulator.MOMENTS, Accumulator.INTEGER_MOMENTS),
-    *(Accumulator.EXTREME, Accumulator.PRODUCT, Accumulator.INTEGER_PRODUCT),
+    *(Accumulator.SUM, Accumulator.INTEGER_SUM, Accumulator.MOMENTS, Accumulator.EXTREME),
+    *_WITH_FEW_KEYS,
 }
 _BLOCKS_PER_MULTIPROCESSOR = 12
 
@@ -36,8 +38,7 @@ def _team(shape: Shape, keys: int, wanted_blocks: int) -> int:
 
 def _schedule(shape: Shape, accumulator: Accumulator, item_bytes: int, limits: Limits) -> Schedule:
     few, many = key_counts(_NAME, item_bytes)
-    # With many keys, there are no registers left for the moments of wide integers.
-    takes_few = shape.length <= 2 * few or accumulator is Accumulator.INTEGER_MOMENTS
+    takes_few = shape.length <= 2 * few or accumulator in _WITH_FEW_KEYS
     kernel = Kernel(_NAME, item_bytes, few if takes_few else many)
     wanted_blocks = _BLOCKS_PER_MULTIPROCESSOR * limits.multiprocessors
     team = _team(shape, kernel.keys, wanted_blocks)

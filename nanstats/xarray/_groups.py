@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 import nanstats
 from nanstats._api import validate
 from nanstats._api.robust import ClippedStats
+from nanstats._rules.statistics import Empty, Output, Statistic
 from nanstats.xarray._methods import (
     Base,
     Labelled,
@@ -35,18 +36,23 @@ def _factorized(group: xr.DataArray, grouper: Any) -> tuple[xr.Variable, xr.Data
         index = known.to_index() if known.ndim == 1 else pd.Index(known.values.ravel())
         codes, values = index.factorize(sort=True)
         values = values.set_names(index.names) if index.nlevels > 1 else values
+    elif not hasattr(grouper, "factorize"):
+        raise TypeError(f"a grouper is one of xarray.groupers, like TimeResampler, not {grouper!r}")
     else:
         is_index = group.name in group.indexes
         encoded = copy(grouper).factorize(group if is_index else group.copy(data=known.data))
         name, codes, values = encoded.unique_coord.dims[0], encoded.codes.values, encoded.full_index
-    labels = xr.Variable(known.dims, np.reshape(codes, known.shape))
+    if np.size(codes) > known.size:  # Seasons that overlap give each entry several groups.
+        labels = xr.Variable([*known.dims, _SHIFT], np.moveaxis(codes, 0, -1))
+    else:
+        labels = xr.Variable(known.dims, np.reshape(codes, known.shape))
     return labels, xr.DataArray(values, {name: (name, values, group.attrs)}, [name])
 
 
 def _shifted(labels: xr.Variable, window: int) -> xr.Variable:
     """For each position, the labels of all whose centered windows hold it."""
     if labels.ndim != 1:
-        raise ValueError(f"window needs groups along one dimension, not along {labels.dims}")
+        raise ValueError("window needs groups along one dimension, which do not overlap")
     padded = np.pad(labels.values, ((window - 1) // 2, window // 2), constant_values=-1)
     positions = np.arange(labels.size)[:, None] + np.arange(window)
     return xr.Variable([*labels.dims, _SHIFT], padded[positions])
@@ -56,18 +62,30 @@ class _Groups(Placement):
     """Several groupers count through their combinations in C order."""
 
     def __init__(
-        self, each: list[tuple[xr.Variable, xr.DataArray]], window: int, joins: bool
+        self, each: list[tuple[xr.Variable, xr.DataArray]], window: int, statistic: Statistic
     ) -> None:
+        overlapping = sum(_SHIFT in codes.dims for codes, _ in each)
+        if overlapping > (statistic.output is not Output.POSITION):
+            raise ValueError("only one grouper may have groups that overlap, and not for positions")
         labels, *others = (codes.astype(np.intp) for codes, _ in each)
         for codes, (_, coordinate) in zip(others, each[1:], strict=True):
             labels = (labels * coordinate.size + codes).where((labels >= 0) & (codes >= 0), -1)
-        super().__init__(list(labels.dims))
+        super().__init__([dim for dim in labels.dims if dim != _SHIFT])
         self.sizes = {coordinate.dims[0]: coordinate.size for _, coordinate in each}
         if len(self.sizes) < len(each):
             raise ValueError("the groups must have different names")
-        self.labels, self.joins = labels if window == 1 else _shifted(labels, window), joins
+        self.labels = labels if window == 1 else _shifted(labels, window)
+        self.joins = statistic.accumulator is None
+        self.is_occupied: xr.Variable | None = None
         for _, coordinate in each:
             self.new_coords = self.new_coords.assign(coordinate.coords)
+
+    def leave_vacant_groups_missing(self) -> None:
+        """Those without any position, such as a month that the data lacks."""
+        found = np.zeros(math.prod(self.sizes.values()) + 1, bool)
+        found[self.labels.data] = True
+        if not found[:-1].all():
+            self.is_occupied = xr.Variable([*self.sizes], found[:-1].reshape(*self.sizes.values()))
 
     def arranged(self, variable: xr.Variable) -> xr.Variable:
         """Broadcast along the dimensions that only the labels have, which copies nothing."""
@@ -95,22 +113,26 @@ class _Groups(Placement):
         at, shape = len(leading) + own[0], tuple(result.shape)
         if len(self.sizes) > 1:
             result = result.reshape((*shape[:at], *self.sizes.values(), *shape[at + 1 :]))
-        return xr.Variable([*kept[:at], *self.sizes, *kept[at:]], result)
+        placed = xr.Variable([*kept[:at], *self.sizes, *kept[at:]], result)
+        return placed if self.is_occupied is None else placed.where(self.is_occupied)
 
 
 class Groups(Base):
     def _by_groups(
         self, method: Method, group: Any, window: int, options: Options, q: Any = None
     ) -> Any:
-        several = group if isinstance(group, (list, Mapping)) else [group]
+        if hasattr(group, "factorize") and not isinstance(group, (pd.Index, pd.Series)):
+            raise TypeError("a grouper needs the name of its variable, as in {'time': grouper}")
+        several = group if isinstance(group, (list, tuple, Mapping)) else [group]
         pairs = group.items() if isinstance(group, Mapping) else [(one, None) for one in several]
         found = [(self._variable(one, "group"), grouper) for one, grouper in pairs]
         if not found:
             raise ValueError("group must name at least one variable")
-        joins = method.operation.statistic.accumulator is None
-        groups = _Groups(
-            [_factorized(*pair) for pair in found], validate.integer(window, "window", 1), joins
-        )
+        statistic, window = method.operation.statistic, validate.integer(window, "window", 1)
+        groups = _Groups([_factorized(*pair) for pair in found], window, statistic)
+        is_plain = all(options.get(name) is None for name in ("min_count", "fill_value", "dtype"))
+        if statistic.empty is Empty.IDENTITY and is_plain:
+            groups.leave_vacant_groups_missing()
         self._dims(groups.dims, "group")
         names = {one.name for one, _ in found} & set(getattr(self._labelled, "data_vars", ()))
         return apply(self._labelled.drop_vars(names), method, groups, options, q)

@@ -163,10 +163,16 @@ class Reductions(Base):
         )
 
     def _label_of(self, method: Method, dim: Hashable, options: Options) -> Labelled:
-        dims, labelled = self._one_dim(dim), self._labelled
+        labelled = self._labelled
+        if dim is None and len(labelled.dims) != 1:
+            raise ValueError(f"dim must name one of {list(labelled.dims)}")
+        dim = next(iter(labelled.dims)) if dim is None else dim
+        dims = self._one_dim(dim)
         if dim not in labelled.coords:
             raise KeyError(f"dim is {dim!r}, which has no coordinate")
         index, fill_value = labelled[dim].to_index(), options.pop("fill_value", None)
+        if index.to_numpy().dtype == object:  # A NaN would make floats of tuples and intervals.
+            index = index.to_flat_index().astype(object)
         labels = index.insert(len(index), np.nan if fill_value is None else fill_value).to_numpy()
         if isinstance(labelled, xr.Dataset):
             labelled = labelled.drop_vars([k for k, x in labelled.items() if dim not in x.dims])
@@ -182,12 +188,12 @@ class Reductions(Base):
         )
 
     @takes_keywords_of(nanstats.nanargmin)
-    def idxmin(self, dim: Hashable, **options: Any) -> Labelled:
+    def idxmin(self, dim: Hashable = None, **options: Any) -> Labelled:
         """The coordinate of the least value. Too few values give `fill_value`, or NaN or NaT."""
         return self._label_of(Method("idxmin", nanstats.nanargmin), dim, options)
 
     @takes_keywords_of(nanstats.nanargmax)
-    def idxmax(self, dim: Hashable, **options: Any) -> Labelled:
+    def idxmax(self, dim: Hashable = None, **options: Any) -> Labelled:
         """The coordinate of the greatest value. See `idxmin`."""
         return self._label_of(Method("idxmax", nanstats.nanargmax), dim, options)
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from nanstats._rules.over import Group, Reduce
-from nanstats._rules.statistics import Measure
+from nanstats._rules.over import Group, Move, Reduce
+from nanstats._rules.statistics import Empty, Measure
 from nanstats.xarray import _conventions
 from nanstats.xarray._methods import Labelled, Method, Options, check_aligned
 
@@ -116,6 +116,17 @@ def _marker(method: Method, variable: xr.Variable, keywords: Options) -> Any:
     return np.iinfo(np.int64).min if variable.dtype.kind == "i" else np.iinfo(np.uint64).max
 
 
+def _is_marked_by_nodata(method: Method, measure: Measure, keywords: Options, dtype: Any) -> bool:
+    """For a result that is rounded to integers, and is not on the scale of the values."""
+    nodata, operation = keywords.get("nodata"), method.operation
+    if measure is Measure.LEVEL or dtype.kind not in "iu" or keywords.get("dtype") is None:
+        return False
+    is_moving_sum = operation.statistic.empty is Empty.IDENTITY and operation.over is Move
+    is_marked = operation.statistic.empty is Empty.MISSING or is_moving_sum
+    fits = bool(_conventions.fill_values({"_FillValue": nodata}, dtype))
+    return is_marked and fits and keywords.get("fill_value") is None
+
+
 def _called(name: Hashable) -> str:
     return "the array" if name is None else f"the variable {name!r}"
 
@@ -168,6 +179,9 @@ def _of_variable(
         result.attrs = _conventions.of_result(variable.attrs, measure, result.dtype)
         if marker is not None:
             result.attrs = _conventions.with_fill_value(result.attrs, result.dtype.type(marker))
+        elif _is_marked_by_nodata(method, measure, keywords, result.dtype):
+            nodata = result.dtype.type(keywords["nodata"])
+            result.attrs = _conventions.with_fill_value(result.attrs, nodata)
         results.append(result)
     return results
 

@@ -88,7 +88,8 @@ def search(plan, data, bint finds_missing):
     return result
 
 
-cdef int run_series(Stretching* s, Engine engine, cnp.ndarray result, index_t most_values) except -1:
+cdef int run_series(Stretching* s, Engine engine, cnp.ndarray result,
+                    index_t most_values) except -1:
     set_result(s, result.descr, NULL)
     plan_alike(s, &s.results, result)
     return run_engine(s, engine, least_loops(s, most_values))
@@ -121,7 +122,7 @@ cdef int run_scan(Scanning* s, cnp.ndarray result) except -1:
 
 
 def scan_into(plan, part, cnp.ndarray result, cnp.ndarray carried, bint is_backward, double alpha):
-    """Fill `result`, which has the shape of the values. `carried` is None, or as `scan_state` is."""
+    """Fill `result`, in the shape of the values. `carried` is None, or as `scan_state` is."""
     cdef Scanning s
     cdef Source second
     _kept_alive = set_part(&s, &second, plan, part, True)
@@ -140,7 +141,8 @@ def scan_state(plan, part, bint is_backward, double alpha):
     _kept_alive = set_part(&s, &second, plan, part, True)
     s.is_backward, s.alpha, s.carried = is_backward, alpha, States(NULL, 0)
     s.gives_state, s.results = True, s.source.operands[VALUES]
-    result = new_result(&s, state_dtype, safe_loops[s.accumulator].words, as_array(part.data.values))
+    result = new_result(&s, state_dtype, safe_loops[s.accumulator].words,
+                        as_array(part.data.values))
     set_result(&s, state_dtype, cnp.PyArray_BYTES(result))
     run_engine(&s, scan_series, &safe_loops[s.accumulator])
     return result

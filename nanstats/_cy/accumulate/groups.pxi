@@ -161,11 +161,21 @@ cdef void work_on_many_series(void* work, Tasks* tasks) noexcept nogil:
     release(&pool)
 
 
+cdef inline index_t stored_length(const Layout* positions) noexcept nogil:
+    """Without the repeats of a broadcast."""
+    cdef index_t length = 1
+    cdef int axis
+    for axis in range(positions.ndim):
+        length *= positions.shape[axis] if positions.strides[axis] else 1
+    return length
+
+
 cdef int reduce_groups(Accumulation* job) except -1:
     cdef Grouping* g = <Grouping*>job
     cdef index_t series_bytes = g.groups * g.loops.words * sizeof(int64_t), across
     cdef double label_bytes = 8 if g.has_wide_labels else 4
-    cdef double input_bytes = g.length * (g.slices * g.source.bits / 8.0 + label_bytes)
+    cdef double input_bytes = g.length * label_bytes + (
+        stored_length(&g.source.operands[VALUES].positions) * (g.slices * g.source.bits / 8.0))
     g.by_columns = g.slices >= 3
     g.width, g.rows = 1, LABELS_AT_ONCE
     if g.by_columns:

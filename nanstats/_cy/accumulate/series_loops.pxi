@@ -65,7 +65,8 @@ cdef bint slide(state_t* tag, const Slide* given, const Ending* given_ending) no
     return is_wild
 
 
-cdef bint slide_between(state_t* tag, const Bounded* given, const Ending* given_ending) noexcept nogil:
+cdef bint slide_between(state_t* tag, const Bounded* given,
+                        const Ending* given_ending) noexcept nogil:
     """As `slide`, but a block ends wherever the window does when its last suffix has left it."""
     cdef Bounded b = given[0]
     cdef Ending ending = given_ending[0]
@@ -98,7 +99,8 @@ cdef bint slide_between(state_t* tag, const Bounded* given, const Ending* given_
     return is_wild
 
 
-cdef void scan(state_t* tag, States states, const Leg* given, const Ending* given_ending) noexcept nogil:
+cdef void scan(state_t* tag, States states, const Leg* given,
+               const Ending* given_ending) noexcept nogil:
     """Two vectors at a time, so that one works while the other waits for its last step."""
     cdef Leg leg = given[0]
     cdef Ending ending = given_ending[0]

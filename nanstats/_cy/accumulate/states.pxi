@@ -132,7 +132,7 @@ cdef struct States:
     index_t pitch
 
 # Rows of what an accumulator takes: doubles, or keys. Unless a NaN tells, so does a flag, whose
-# bits are all set if the sample is missing. Beside doubles, the flags hold what is paired with them.
+# bits are all set if the sample is missing. Beside doubles, the flags hold their pairs.
 cdef struct Samples:
     int64_t* bits
     int64_t* flags

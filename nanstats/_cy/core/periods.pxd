@@ -74,7 +74,8 @@ cdef inline void bound_windows(const tick_t* times, const Timing* t, Span steps,
             while start < own and not are_near(times, start, own, back):
                 start += 1
         end = max(end, own + 1)
-        while ahead.is_open and end < min(length, own + longest) and are_near(times, own, end, ahead):
+        while (ahead.is_open and end < min(length, own + longest)
+               and are_near(times, own, end, ahead)):
             end += 1
         starts[i], ends[i] = max(start, own - longest) if back.is_open else own, end
 

@@ -59,7 +59,7 @@ cdef inline double deviation_in(const Moving* m, Walker* w, const RankedBlock* b
 
 
 cdef void keys_to_values(const Source* source, RankedBlock* b) noexcept nogil:
-    """In place. Wide integers are counted from their middle, so that doubles can tell them apart."""
+    """In place. Wide integers are counted from their middle, so that doubles tell them apart."""
     cdef double* values = <double*>b.ordered
     cdef int64_t middle = b.ordered[b.count // 2] if b.count else 0
     cdef index_t i

@@ -1,4 +1,4 @@
-# Order statistics by label. A counting sort brings each group's keys together, and each is selected from.
+# Order statistics by label. A counting sort brings each group's keys together for selection.
 
 cdef enum:
     SCATTERED_AT_ONCE = 2048

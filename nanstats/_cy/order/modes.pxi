@@ -1,4 +1,4 @@
-# The commonest value of sorted keys. Of equally common ones it is the least, and both zeros are one.
+# The commonest value of sorted keys. Of equally common ones the least wins, and both zeros are one.
 
 
 cdef void store_modes(OrderJob* job, Span slices, const key_t* tiles,

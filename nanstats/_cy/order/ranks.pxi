@@ -102,7 +102,8 @@ cdef void work_on_short_ranks(wide_t* work, Tasks* tasks) noexcept nogil:
     cdef index_t lanes = Vec[wide_t].lanes(), n = r.job.length, width = r.job.width, tile
     cdef index_t pitch = odd_pitch(width + lanes, sizeof(wide_t))
     cdef Pool pool = pool_with_reserve(tasks.call)
-    cdef wide_t* panel = <wide_t*>allocate(&pool, operand_count(source) * n * pitch * sizeof(wide_t))
+    cdef wide_t* panel = <wide_t*>allocate(
+        &pool, operand_count(source) * n * pitch * sizeof(wide_t))
     cdef wide_t* keys = <wide_t*>allocate(&pool, 2 * n * VEC_BYTES)
     cdef double* ranks = <double*>allocate(&pool, n * pitch * sizeof(double))
     cdef wide_t[2 * MAX_WORDS] counts
@@ -198,7 +199,7 @@ cdef int run_ranking(Ranking* r, cnp.ndarray result) except -1:
 
 
 def ranks(plan, data, cnp.ndarray result):
-    """Fill `result`, which has doubles in the shape of the values, and is in order along a series."""
+    """Fill `result`: doubles in the shape of the values, which lie in order along a series."""
     cdef Ranking r
     _kept_alive = set_data(&r.job, plan, data, True)
     r.ties, r.is_share = tie_methods[plan.over.method], plan.over.is_share

@@ -1,4 +1,4 @@
-# What the order statistics of windows share. A job's slices are series, and each position has a result.
+# What the order statistics of windows share. Slices are series, and each position has a result.
 
 cdef struct Moving:
     OrderJob job

@@ -68,7 +68,8 @@ KERNEL(accumulate_slices, THREADS, 3) {
     else if (job.accumulator == MOMENTS) accumulate<Scaled<Moments<OneLane>>>(job, launch);
     else if (job.accumulator == SUM) accumulate<Scaled<Sum<OneLane>>>(job, launch);
     else if (job.accumulator == INTEGER_SUM) accumulate<IntegerSum<OneLane>>(job, launch);
+    else if constexpr (KEYS > 4) return;  // The rarer ones would spill registers.
     else if (job.accumulator == PRODUCT) accumulate<Product<OneLane>>(job, launch);
     else if (job.accumulator == INTEGER_PRODUCT) accumulate<IntegerProduct<OneLane>>(job, launch);
-    else if (ITEM_BYTES == 8 && KEYS == 4) accumulate<IntegerMoments<OneLane>>(job, launch);
+    else if (ITEM_BYTES == 8) accumulate<IntegerMoments<OneLane>>(job, launch);
 }

@@ -91,9 +91,14 @@ RULE void take(IntegerSum<OneLane>& own, const Job& job, const Run&, const Key (
 
 RULE void take(Product<OneLane>& own, const Job& job, const Run&, const Key (&items)[KEYS],
                unsigned valid) {
+    constexpr int AT_ONCE = ITEM_BYTES == 8 ? 1 : 4;  // So many cannot leave the range of doubles.
+    double values[KEYS], factor = 1;
+    convert(job.source, items, values);
 #pragma unroll
-    for (int i = 0; i < KEYS; i++)
-        if (valid >> i & 1) own.multiply(value_of_item(job.source.format, items[i]));
+    for (int i = 0; i < KEYS; i++) {
+        if (valid >> i & 1) factor *= values[i];
+        if ((i + 1) % AT_ONCE == 0) own.multiply(factor), factor = 1;
+    }
     own.count += __popc(valid);
 }
 
