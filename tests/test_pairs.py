@@ -143,3 +143,19 @@ def test_an_infinity_that_a_pair_does_not_share_in_a_chunk_of_its_own(chunk):
     a = pytest.importorskip("dask.array").from_array([[1, 2, 3, nan], [1, 2, 4, inf]], (2, chunk))
     expected = np.corrcoef([1, 2, 3], [1, 2, 4])[0, 1]
     np.testing.assert_allclose(nanstats.nancorrmatrix(a).compute()[0, 1], expected, 1e-14)
+
+
+@pytest.mark.parametrize("series", [1, 7, 70, 129])
+def test_matrices_in_every_layout_on_any_threads(kernels, force_threads, rng, series):
+    for length, dtype in (3, "f8"), (257, ">f4"), (5003, "f8"), (2100, "i2"):
+        a = modest(rng, (length, series), dtype, 0.2)
+        shown = rng.random(a.shape) < 0.8
+        frame = pd.DataFrame(np.where(shown, a.astype(float), nan))
+        for function, expected in ("nancovmatrix", frame.cov()), ("nancorrmatrix", frame.corr()):
+            found = []
+            for threads, given in (1, a), (3, rearranged(rng, a)), (2, a[:, ::-1].copy()[:, ::-1]):
+                force_threads(threads)
+                found.append(quietly(getattr(nanstats, function), given, 0, where=shown))
+            np.testing.assert_allclose(found[0], expected, 1e-6, 1e-9)
+            for other in found[1 : 3 if series <= 128 else 1]:
+                assert_same(other, found[0])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nanstats._cy import families, mergeable, ordered, scans, searches
+from nanstats._cy import families, mergeable, ordered, pairs, scans, searches
 from nanstats._cy.families import cpu, instruction_set, threads
 from nanstats._cy.mergeable import accumulate
 from nanstats._cy.ordered import distribute
@@ -53,12 +53,10 @@ def _rounds_itself(plan: Plan, data: Data) -> bool:
 
 def compute(space: Space, plan: Plan, data: Data) -> Outcome | None:
     over = plan.over
-    if (
-        not data.values.size
-        or isinstance(over, Pairs)
-        or (isinstance(over, Group) and not over.count)
-    ):
+    if not data.values.size or (isinstance(over, Group) and not over.count):
         return None
+    if isinstance(over, Pairs):
+        return pairs.compute(plan, data)
     if type(data.values) is Frames and not data.values.is_readable:
         data = stacked(data)
     if plan.rounded_to is not None and not _rounds_itself(plan, data):

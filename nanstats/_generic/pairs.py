@@ -1,4 +1,4 @@
-"""Covariances and correlations of all pairs of series, by products of matrices.
+"""Covariances and correlations of all pairs of series, by products of matrices or a kernel.
 
 Each series is counted from its median. A pair whose shared values lie far from that, or that an
 infinity has spoiled, is computed again by itself.
@@ -14,10 +14,21 @@ from nanstats._generic.arithmetic import as_correlation, from_origin
 from nanstats._rules import dtypes
 from nanstats._rules.backend import Executor
 from nanstats._rules.missing import missing, with_nan
-from nanstats._rules.over import Reduce
+from nanstats._rules.over import Pairs, Reduce
 from nanstats._rules.plan import LOWER_MEDIAN, Data, Plan
 from nanstats._rules.space import AnyArray, Array, Space
-from nanstats._rules.statistics import COUNT, COV, MEAN, MINMAX, QUANTILE, VAR, Output, Statistic
+from nanstats._rules.statistics import (
+    CORR_SUMS,
+    COUNT,
+    COV,
+    COV_SUMS,
+    MEAN,
+    MINMAX,
+    QUANTILE,
+    VAR,
+    Output,
+    Statistic,
+)
 
 _DOUBLE = np.dtype(np.float64)
 _BLOCK_ITEMS, _SHORTEST_BLOCK, _LONGEST_BLOCK = 2**16, 2**10, 2**22
@@ -66,10 +77,10 @@ def _blocks(space: Space, data: Data) -> Iterator[Data]:
         yield data.changed(lambda x, start=start: x[..., start : min(start + step, length)])
 
 
-def _sums(space: Space, data: Data, centers: AnyArray, has_squares: bool) -> list[AnyArray]:
-    """The counts, and the sums of the products, of the gaps and perhaps of their squares."""
-    xp, totals = space.xp, list[AnyArray]()
-    for block in _blocks(space, data):
+@np.errstate(all="ignore")
+def _sums(space: Space, data: Data, has_squares: bool) -> AnyArray:
+    xp, centers, totals = space.xp, data.center, list[AnyArray]()
+    for block in _blocks(space, data._replace(center=None)):
         gaps, is_missing = space.cast(block.values, _DOUBLE) - centers, missing(space, block)
         if is_missing is None or not xp.any(is_missing):
             terms = [gaps, gaps * gaps][: 1 + has_squares]
@@ -83,8 +94,8 @@ def _sums(space: Space, data: Data, centers: AnyArray, has_squares: bool) -> lis
             terms = [gaps, gaps * gaps] if has_squares else [gaps]
             found = [ones @ ones.mT, gaps @ gaps.mT, *(x @ ones.mT for x in terms)]
         totals = [x + y for x, y in zip(totals, found, strict=True)] if totals else found
-    zeros = xp.zeros_like(totals[1])
-    return [zeros + x for x in totals]
+    totals[0] = totals[0] + xp.zeros_like(totals[1])
+    return xp.stack([xp.broadcast_to(x, totals[1].shape) for x in totals])
 
 
 def _pairs_at(space: Space, data: Data, is_chosen: AnyArray) -> Iterator[tuple[Array, Data]]:
@@ -123,7 +134,11 @@ def _by_matrices(space: Executor, plan: Plan, data: Data) -> tuple[Moments, AnyA
     """And which of their entries are not to be trusted."""
     xp, centers = space.xp, _centers(space, data)
     has_squares = plan.statistic.output is Output.CORRELATION
-    counts, products, sums, *squares = _sums(space, data, centers, has_squares)
+    summed = Plan(
+        CORR_SUMS if has_squares else COV_SUMS, Pairs((data.values.ndim - 1,), 0), _DOUBLE
+    )
+    found = space.compute(summed, data._replace(center=centers)).result
+    counts, products, sums, *squares = (found[i, ...] for i in range(found.shape[0]))
     drifts = xp.where(counts > 0, sums / counts, 0)
     own = xp.linalg.diagonal(products)[..., None]
     products = xp.where(counts > 1, (products + products.mT) / 2 - sums * sums.mT / counts, 0)
@@ -183,6 +198,8 @@ def finished(space: Space, plan: Plan, moments: Moments) -> AnyArray:
 
 @np.errstate(over="ignore")
 def compute(space: Executor, plan: Plan, data: Data) -> AnyArray:
+    if plan.statistic in (COV_SUMS, CORR_SUMS):
+        return _sums(space, data, plan.statistic is CORR_SUMS)
     data = data.changed(lambda x: space.xp.moveaxis(x, plan.over.axes[0], -1))
     data = from_origin(space, (data.values.ndim - 1,), data)
     moments, is_unsound = _by_matrices(space, plan, data)

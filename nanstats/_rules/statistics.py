@@ -178,6 +178,9 @@ COV = Statistic(
     "cov", REALS, _between, (Measure.COVARIANCE,), Accumulator.COMOMENTS, Output.COVARIANCE
 )
 CORR = replace(COV, name="corr", measures=(Measure.RATIO,), output=Output.CORRELATION)
+# What their matrices are made from: for each pair, the count, and the sums of the products, of the
+# gaps and, for a correlation, of the squares. The gaps are from `center`, which has one per series.
+COV_SUMS, CORR_SUMS = replace(COV, name="cov_sums"), replace(CORR, name="corr_sums")
 
 QUANTILE = Statistic("quantile", ANY, _between, _LEVEL)
 ARGQUANTILE = replace(_position("argquantile", False), kinds=REALS + "mMOSUT", accumulator=None)
