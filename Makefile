@@ -23,7 +23,7 @@ SANITIZED += and not (baseline and (introselect or fallback or missed)) and not 
 	touch $@
 
 .venv/built: setup.py $(CYTHON_SOURCES) $(wildcard nanstats/*/*.hpp nanstats/_cy/*/*.hpp) .venv/group-build
-	@echo "Compiling the kernels that have changed; all of them take about a minute."
+	@echo "Compiling the kernels that have changed; all of them take about two minutes."
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	pwd > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/nanstats.pth"
 	touch $@
@@ -35,7 +35,7 @@ demo: build
 	$(BIN)/python examples/stack_frames.py $${FILE:+"$$FILE"}
 
 test: build .venv/group-test
-	$(PYTEST) --ignore tests/test_gpu_build.py
+	$(PYTEST) --ignore tests/test_gpu_build.py $(ARGS)
 
 # Compiles every CUDA kernel, which needs no GPU.
 check-cuda: build .venv/group-test

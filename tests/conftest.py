@@ -1,3 +1,4 @@
+import collections
 import gc
 import importlib
 import os
@@ -60,6 +61,7 @@ CPU_ONLY_MODULES = {
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run the tests that take a CUDA device")
+    parser.addoption("--whole", action="store_true", help="run all cases of the thinned tests")
 
 
 def pytest_configure(config):
@@ -77,8 +79,23 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_collection_modifyitems(config, items):
     """A test that takes a real device has "cuda" in its parameters."""
     wanted = config.getoption("gpu")
-    config.hook.pytest_deselected(items=[i for i in items if takes_a_device(i) != wanted])
-    items[:] = [item for item in items if takes_a_device(item) == wanted]
+    left_out = {item for item in items if takes_a_device(item) != wanted}
+    if not (wanted or config.getoption("whole")):
+        left_out |= thinned_out(items)
+    config.hook.pytest_deselected(items=[item for item in items if item in left_out])
+    items[:] = [item for item in items if item not in left_out]
+
+
+def thinned_out(items):
+    """The turn moves on after every third case, so that it does not keep to one parameter."""
+    turns, left_out = collections.Counter(), set()
+    for item in (one for one in items if one.get_closest_marker("thinned")):
+        for slow in (name for name in ("emulated", "generic") if name in item.callspec.id):
+            turn = turns[item.originalname, slow]
+            turns[item.originalname, slow] += 1
+            if (turn + turn // 3) % 3:
+                left_out.add(item)
+    return left_out
 
 
 def pytest_collection_finish(session):

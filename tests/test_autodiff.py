@@ -90,6 +90,7 @@ def torch_gradients(case, transform=lambda f: f):
 
 @each_case
 @pytest.mark.parametrize("name", ["torch", "torch emulated", "torch generic", "torch cuda"])
+@pytest.mark.thinned
 def test_gradcheck(name, case, monkeypatch, emulated_kernels):
     (function, *arrays), holder = CASES[case], HOLDERS[name](monkeypatch)
 
@@ -132,6 +133,7 @@ def test_torchs_function_transforms(case):
 
 @each_case
 @pytest.mark.parametrize("name", ["jax", "jax generic", "jax cuda"])
+@pytest.mark.thinned
 def test_jax_grad_under_jit_and_vmap(name, case, monkeypatch):
     holder = HOLDERS[{"jax generic": "jax jit generic"}.get(name, name)](monkeypatch)
     function, *arrays = CASES[case]

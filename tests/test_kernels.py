@@ -41,6 +41,7 @@ def test_networks_sort_every_length(kernels, rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", KEY_WIDTHS)
+@pytest.mark.thinned
 def test_one_slice_of_every_length(backend, rng, dtype):
     values = holed(rng, 1400, dtype)
     for n in range(1, 1100):
@@ -51,6 +52,7 @@ def test_one_slice_of_every_length(backend, rng, dtype):
 
 @pytest.mark.parametrize("dtype", KEY_WIDTHS)
 @pytest.mark.parametrize("q", [[0.5], FEW, MANY], ids=["one", "few", "many"])
+@pytest.mark.thinned
 def test_lengths_around_each_switch_of_kernel(backend, rng, dtype, q):
     for switch in {int(factor * 2**power) for power in range(6, 18) for factor in (1, 1.5)}:
         values = holed(rng, (33 if switch < 5000 else 2, switch + 1), dtype)
@@ -70,6 +72,7 @@ def patterns(rng, n):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.thinned
 def test_ordered_tied_and_skewed_data(regime, rng, dtype):
     for n in (700, 9001):
         rows = np.array(list(patterns(rng, n))).astype(dtype)
@@ -79,6 +82,7 @@ def test_ordered_tied_and_skewed_data(regime, rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.thinned
 def test_one_quantile_of_many_medium_slices(backend, rng, dtype):
     for n in [*range(100, 700, 7), 159, 160, 161, 640, 641, 699, 700, 2048, 2049]:
         rows = np.array([*patterns(rng, n), *holed(rng, (40, n), dtype)], dtype)
@@ -95,6 +99,7 @@ def test_large_patterned_slices(backend, rng):
             check(row.astype("f4"), q)
 
 
+@pytest.mark.thinned
 def test_any_dtype_in_any_layout_with_any_way_to_be_missing(regime, rng):
     for dtype in DTYPES * 5:
         shape, axis = random_shape_and_axis(rng, 2000)
@@ -120,6 +125,7 @@ def test_any_dtype_in_any_layout_with_any_way_to_be_missing(regime, rng):
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "m8[s]"])
+@pytest.mark.thinned
 def test_plain_functions_propagate_only_visible_nans(regime, rng, dtype):
     for n in (5, 70, 3000):
         a = modest(rng, (40, n), dtype, missing=0.5 / n)
@@ -140,6 +146,7 @@ def test_results_do_not_depend_on_the_threads(cpu_regime, force_threads, rng, th
             check(a.T.astype("f8", order="C"), q, 0)
 
 
+@pytest.mark.thinned
 def test_broadcast_and_overlapping_views(regime, rng):
     row = holed(rng, 400, "f4")
     windows = np.lib.stride_tricks.sliding_window_view(row, 37)

@@ -53,6 +53,7 @@ def check(holder, request):
 @pytest.mark.parametrize(
     "dtype", [*FLOATS, bfloat16, *INTEGERS, "?"], ids=lambda d: np.dtype(d).name
 )
+@pytest.mark.thinned
 def test_every_dtype(holder, check, rng, dtype):
     if np.dtype(dtype).name in holder.lacks:
         pytest.skip("the library lacks the dtype")
@@ -236,6 +237,7 @@ def test_vjp(holder):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "i2"])
+@pytest.mark.thinned
 def test_summaries_and_robust_statistics(holder, rng, dtype):
     a = modest(rng, (3, 30, 4), dtype, 0.1)
     names = [*SUMMARIES, "nancount", "nanmad", "sigma_clip", "sigma_clipped_stats"]

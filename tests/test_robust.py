@@ -91,6 +91,7 @@ def by_astropy(data, shape, axis, **options):
     ],
     ids=str,
 )
+@pytest.mark.thinned
 def test_clipping_as_astropy_does(backend, force_threads, rng, dtype, options):
     force_threads(3)
     for shape, axis in [*SHAPES, ((5, 6, 70), (0, 1)), ((40, 50), None)]:

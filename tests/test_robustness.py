@@ -302,6 +302,7 @@ def guarded_page():
 
 
 @on_linux
+@pytest.mark.thinned
 def test_nothing_outside_the_array_is_read(regime, rng, guarded_page):
     for dtype in DTYPES[:7]:
         items = guarded_page.view(dtype)

@@ -55,7 +55,7 @@ def _move(arguments: Arguments, shape: Ints) -> Over:
         back, ahead = arguments["reaches"]
         return Period((axis,), back, ahead, min_count)
     if isinstance(arguments["window"], (datetime.timedelta, np.timedelta64, str)):
-        raise TypeError("window is no integer, so times= must give the time of each position")
+        raise TypeError("window must be an integer, unless times= gives each position a time")
     window = validate.integer(arguments["window"], "window", 1)
     min_count = window if arguments["min_count"] is None else arguments["min_count"]
     min_count = validate.integer(min_count, "min_count", 0, window)

@@ -104,7 +104,9 @@ cdef inline void row_moments(const Accumulation* a, const cython.floating* value
         square_total -= gaps * (gaps / count)
         gaps /= count
     reals_at(to, 0)[0], reals_at(to, 1)[0] = count, center
-    reals_at(to, 2)[0], reals_at(to, 3)[0] = gaps, square_total
+    reals_at(to, 2)[0] = gaps
+    if a.accumulator != SUM:  # The state of a sum has no more words.
+        reals_at(to, 3)[0] = square_total
 
 
 cdef void moments_in_place(const Accumulation* a, Reader* r, const cython.floating* values,

@@ -18,10 +18,15 @@ cdef extern from "<sys/mman.h>":
     void prefer_huge_pages(void* start, size_t size) noexcept nogil
 
 # Each thread's reserve spares small calls a malloc. It is not on the stack, because a call must
-# run in a thread that has only 64 KiB of that.
+# run in a thread that has only 64 KiB of that. Under AddressSanitizer it is empty, so that each
+# allocation has its own bounds.
 cdef extern from *:
     """
+    #ifdef __SANITIZE_ADDRESS__
+    struct Reserve { bool is_lent; char memory[1]; };
+    #else
     struct Reserve { bool is_lent; char memory[36 << 10]; };
+    #endif
     static thread_local Reserve thread_reserve;
     """
     ctypedef struct Reserve:
