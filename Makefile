@@ -7,8 +7,11 @@ CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_
 UNSANITIZED := autodiff dask dask_inputs dispatch docs emulator gpu_build libraries units xarray
 UNSANITIZED += benchmarks every_interface torch_operators xarray_series
 SANITIZED := not generic and (not emulated or test_gpu or summaries or determinants or elementwise)
-# The baseline runs the same rare paths as the wider instruction sets. Leaks are traced in Python.
-SANITIZED += and not (baseline and (introselect or fallback or missed)) and not leak
+# Leaks are traced in Python.
+SANITIZED += and not leak
+# The baseline has the least slack around its scratch memory. SIMD= takes all instruction sets.
+SIMD := baseline
+SANITIZED += $(if $(SIMD),and not avx)
 
 .PHONY: build demo test test-gpu lint sanitize docs check-cuda check-package bench asv clean
 .PRECIOUS: .venv/group-%
@@ -54,9 +57,9 @@ lint: .venv/group-build .venv/group-lint .venv/group-libraries
 
 # The tests on a separate build with GCC's AddressSanitizer and UndefinedBehaviorSanitizer.
 sanitize: .venv/group-build .venv/group-test
-	NANSTATS_SANITIZE=1 \
+	NANSTATS_SANITIZE=1 NANSTATS_BUILD_SIMD=$(SIMD) \
 	$(BIN)/python setup.py --quiet build --build-base build/sanitize --build-lib build/sanitize/lib
-	PYTHONSAFEPATH=1 PYTHONPATH="$$PWD/build/sanitize/lib" \
+	NANSTATS_SIMD=$(SIMD) PYTHONSAFEPATH=1 PYTHONPATH="$$PWD/build/sanitize/lib" \
 	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16 \
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 	$(PYTEST) --capture=sys -m "not large" -k "$(SANITIZED)" $(UNSANITIZED:%=--ignore tests/test_%.py)

@@ -35,6 +35,7 @@ def assert_close(ours, expected, rtol):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16", "i1", "u2", "i8", "?"])
+@pytest.mark.thinned
 def test_numpys_results_in_any_layout(backend, force_threads, rng, dtype):
     force_threads(3)
     for n in ORDERS:

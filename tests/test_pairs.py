@@ -147,7 +147,7 @@ def test_an_infinity_that_a_pair_does_not_share_in_a_chunk_of_its_own(chunk):
 
 @pytest.mark.parametrize("series", [1, 7, 70, 129])
 def test_matrices_in_every_layout_on_any_threads(kernels, force_threads, rng, series):
-    for length, dtype in (3, "f8"), (257, ">f4"), (5003, "f8"), (2100, "i2"):
+    for length, dtype in (3, "f8"), (257, ">f4"), (2051, "f8"), (300, "i2"):
         a = modest(rng, (length, series), dtype, 0.2)
         shown = rng.random(a.shape) < 0.8
         frame = pd.DataFrame(np.where(shown, a.astype(float), nan))

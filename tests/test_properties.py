@@ -54,6 +54,7 @@ def test_medians_have_numpys_bits(backend, rng, dtype):
 
 @needs_current_numpy
 @pytest.mark.parametrize("method", METHOD_NAMES)
+@pytest.mark.thinned
 def test_quantiles_have_numpys_bits(backend, rng, method):
     for dtype in [*NUMPY_DTYPES, "M8[ms]"] * 3:
         shape, axis = random_shape_and_axis(rng, 300)
@@ -71,6 +72,7 @@ def test_quantiles_have_numpys_bits(backend, rng, method):
 
 @pytest.mark.parametrize("method", METHOD_NAMES)
 @pytest.mark.parametrize("dtype", [*FLOATS, *INTEGERS, "?"])
+@pytest.mark.thinned
 def test_extreme_values_agree_with_exact_arithmetic(backend, rng, method, dtype):
     for n in (1, 2, 3, 6):
         a = any_bits(rng, n, dtype)
@@ -84,6 +86,7 @@ def test_extreme_values_agree_with_exact_arithmetic(backend, rng, method, dtype)
 
 
 @pytest.mark.parametrize("dtype", ["i8", "u8"])
+@pytest.mark.thinned
 def test_wide_integers_are_rounded_once(backend, rng, dtype):
     for a in any_bits(rng, (200, 2), dtype):
         assert nanstats.median(a) == float(exact_quantile(a.tolist(), 0.5, "linear"))

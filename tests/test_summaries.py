@@ -66,6 +66,7 @@ def test_signatures_extend_numpys(name):
 
 
 @pytest.mark.parametrize("dtype", [*FLOATS, "i1", "u2", "i4", "u4", "i8", "?"])
+@pytest.mark.thinned
 def test_sums_and_moments(backend, force_threads, rng, dtype):
     force_threads(3)
     for given, options, rows, shown in random_calls(rng, dtype, modest):
@@ -92,6 +93,7 @@ def test_sums_and_moments(backend, force_threads, rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", [*FLOATS, *INTEGERS, "?", "m8[s]"])
+@pytest.mark.thinned
 def test_extremes_and_their_first_positions(backend, force_threads, rng, dtype):
     force_threads(3)
     for given, options, rows, shown in random_calls(rng, dtype, any_bits):

@@ -59,8 +59,10 @@ def _entry(kernel, edit):
 
 
 def build_all():
+    """Each process has its own order, so that those side by side share the work."""
+    kernels = random.Random(os.getpid()).sample(list(ALL_KERNELS), len(ALL_KERNELS))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(_built, map(_host_code, ALL_KERNELS)))
+        list(pool.map(_built, map(_host_code, kernels)))
 
 
 class EmulatedDevice:
