@@ -6,12 +6,16 @@ CYTHON_SOURCES := $(wildcard nanstats/_cy/*.pyx nanstats/_cy/*.px[di] nanstats/_
 # These spend their time in other libraries or in the compiler.
 UNSANITIZED := autodiff dask dask_inputs dispatch docs emulator gpu_build libraries units xarray
 UNSANITIZED += benchmarks every_interface torch_operators xarray_series
-SANITIZED := not generic and (not emulated or test_gpu or summaries or determinants or elementwise)
 # Leaks are traced in Python.
-SANITIZED += and not leak
-# The baseline has the least slack around its scratch memory. SIMD= takes all instruction sets.
+SANITIZED := not generic and not leak
+ifdef WHOLE
+SANITIZED += and (not emulated or test_gpu or summaries or determinants or elementwise)
+else
+# The baseline has the least slack around its scratch memory.
 SIMD := baseline
-SANITIZED += $(if $(SIMD),and not avx)
+SANITIZED += and not avx and not emulated
+UNSANITIZED += backends gpu
+endif
 
 .PHONY: build demo test test-gpu lint sanitize docs check-cuda check-package bench asv clean
 .PRECIOUS: .venv/group-%
